@@ -1,0 +1,1 @@
+"""Evaluate a decision model on labelled cases."""

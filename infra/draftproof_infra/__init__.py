@@ -1,0 +1,1 @@
+"""The two homes of the stack: AWS and one machine."""

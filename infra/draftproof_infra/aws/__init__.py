@@ -1,0 +1,1 @@
+"""The stack on AWS, as a CDK app."""

@@ -1,0 +1,1 @@
+"""Rollout, editor sessions, and protocol jev-pilot-v1."""

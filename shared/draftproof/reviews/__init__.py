@@ -1,0 +1,1 @@
+"""Review profiles, runs and the editors' verdicts on them."""

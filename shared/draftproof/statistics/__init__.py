@@ -1,0 +1,1 @@
+"""The statistics that pilots and evaluation share."""

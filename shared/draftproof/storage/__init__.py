@@ -1,0 +1,1 @@
+"""The storage ports, their adapters, and one site's view of them."""

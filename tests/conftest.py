@@ -1,0 +1,17 @@
+import os
+
+# Set before any import reads them: no test may reach past loopback or use a developer's own keys.
+for name in list(os.environ):
+    if name.startswith(("TYPESAFE_", "OPENROUTER_", "DECISION_", "AWS_PROFILE", "AWS_ENDPOINT_URL")):
+        del os.environ[name]
+os.environ.update(
+    AWS_EC2_METADATA_DISABLED="true",
+    AWS_ACCESS_KEY_ID="testing",
+    AWS_SECRET_ACCESS_KEY="testing",
+    AWS_DEFAULT_REGION="eu-west-1",
+    CDK_DISABLE_CLI_TELEMETRY="true",
+    CDK_DISABLE_VERSION_CHECK="1",
+    HF_HUB_DISABLE_TELEMETRY="1",
+    JSII_SILENCE_WARNING_DEPRECATED_NODE_VERSION="1",
+    TYPESAFE_BASE_URL="http://127.0.0.1:9",
+)
