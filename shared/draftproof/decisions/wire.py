@@ -150,7 +150,7 @@ def check_answer(key: str, question: Mapping[str, Any], answer: object) -> Answe
 
 
 def retry_wait(attempt: int, error: ProviderError) -> float:
-    """Seconds to wait after attempt number `attempt`, from 0. Jitter keeps callers from returning together."""
+    """Seconds to wait after attempt `attempt`, from 0. Jitter keeps callers from returning together."""
     return max(random.uniform(0, min(4.0, 0.5 * 2 ** min(attempt, 3))), error.retry_after or 0.0)
 
 
