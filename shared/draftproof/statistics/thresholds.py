@@ -1,0 +1,201 @@
+"""Which threshold to ship, and how it does on cases that did not choose it. A yes is `p >= threshold`."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from draftproof.errors import InputError
+from draftproof.statistics import guarantees
+from draftproof.statistics.guarantees import Promise, from_the_top
+from draftproof.statistics.units import Groups, one_per_unit, shuffled_units
+
+Rule = Callable[[NDArray[np.float64], NDArray[np.bool_]], float | None]
+"""Chooses a threshold from probabilities and labels, or declines to."""
+
+FOLDS = 10
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What a threshold did."""
+
+    tp: int
+    fp: int
+    tn: int
+    fn: int
+
+    @property
+    def n(self) -> int:
+        return self.tp + self.fp + self.tn + self.fn
+
+    @property
+    def precision(self) -> float | None:
+        return _ratio(self.tp, self.tp + self.fp)
+
+    @property
+    def recall(self) -> float | None:
+        return _ratio(self.tp, self.tp + self.fn)
+
+    @property
+    def f1(self) -> float | None:
+        return _ratio(2 * self.tp, 2 * self.tp + self.fp + self.fn)
+
+    @property
+    def coverage(self) -> float | None:
+        """The share of cases at or above the threshold."""
+        return _ratio(self.tp + self.fp, self.n)
+
+    def mean_cost(self, *, false_positive: float, false_negative: float) -> float | None:
+        return _ratio(false_positive * self.fp + false_negative * self.fn, self.n)
+
+
+@dataclass(frozen=True)
+class Advice:
+    threshold: float | None
+    in_sample: Outcome | None = None
+    """On the cases that chose the threshold, so it flatters."""
+    out_of_sample: Outcome | None = None
+    reason: str | None = None
+    """Why there is no threshold, as a sentence."""
+    more_cases: int | None = None
+    """About how many more cases (or pair groups) like these a promise needs."""
+
+
+@dataclass(frozen=True)
+class ConfidenceAdvice:
+    """In each Outcome here, `precision` is the accuracy of the answers kept and `coverage` their share."""
+
+    observed: Advice
+    """The lowest `minConfidence` at which these cases reach the target. It promises nothing."""
+    guaranteed: Advice
+
+
+def cross_validate(p: ArrayLike, y: ArrayLike, groups: Groups, rule: Rule) -> Outcome | None:
+    """Judge each tenth of the cases by the threshold that `rule` chooses on the rest.
+
+    None unless the rule chooses one for most of the folds; those where it declines are left out.
+    """
+    p, y = _arrays(p, y)
+    folds = shuffled_units(p, y, groups) % FOLDS
+    thresholds = np.full(len(p), np.nan)
+    for fold in np.unique(folds):
+        held_out = folds == fold
+        if not held_out.all() and (chosen := rule(p[~held_out], y[~held_out])) is not None:
+            thresholds[held_out] = chosen
+    judged = ~np.isnan(thresholds)
+    return _outcome(p[judged] >= thresholds[judged], y[judged]) if 2 * judged.sum() > len(p) else None
+
+
+def by_cost(
+    p: ArrayLike, y: ArrayLike, groups: Groups = None, *, false_positive: float, false_negative: float
+) -> Advice:
+    """The middle of the widest range of thresholds with the least total cost."""
+    if not (0 < false_positive < math.inf and 0 < false_negative < math.inf):
+        raise InputError("The costs of a false positive and of a false negative must both be above 0.")
+
+    def cheapest(p: NDArray[np.float64], y: NDArray[np.bool_]) -> float | None:
+        if y.all() or not y.any():
+            return None
+        values, flagged, wrong = from_the_top(p, y)
+        missed = y.sum() - np.r_[0, flagged - wrong]
+        cost = false_positive * np.r_[0.0, wrong] + false_negative * missed
+        highs, lows = np.r_[1.0, values], np.r_[values, 0.0]
+        if values[0] == 1:
+            cost[0] = math.inf  # No threshold keeps a probability of 1 from being a yes.
+        best = np.argmax(np.where(cost <= cost.min() * (1 + 1e-12), highs - lows, -1))
+        middle = round(float(highs[best] + lows[best]) / 2, 10)
+        return middle if lows[best] < middle <= highs[best] else float(highs[best])
+
+    p, y = _arrays(p, y)
+    if (threshold := cheapest(p, y)) is None:
+        return Advice(None, reason="A threshold needs cases of both classes.")
+    return Advice(threshold, _outcome(p >= threshold, y), cross_validate(p, y, groups, cheapest))
+
+
+def with_guarantee(
+    p: ArrayLike,
+    y: ArrayLike,
+    groups: Groups = None,
+    *,
+    metric: Literal["precision", "recall"] = "precision",
+    target: float,
+    confidence: float = 0.95,
+) -> Advice:
+    """A threshold whose `metric` is at least `target` on new cases like these, with this confidence.
+
+    Paraphrases are not independent, so one case of each group takes part in the tests.
+    """
+    promise = _promise(target, confidence)
+    p, y = _arrays(p, y)
+    sample = one_per_unit(p, y, groups)
+    sample_p, sample_y = p[sample], y[sample]
+    search = guarantees.precision_threshold if metric == "precision" else guarantees.recall_threshold
+
+    if (threshold := search(sample_p, sample_y, promise)) is not None:
+        held_out = cross_validate(sample_p, sample_y, None, lambda p, y: search(p, y, promise))
+        return Advice(threshold, _outcome(p >= threshold, y), held_out)
+    if not sample_y.any():
+        return Advice(None, reason="There are no positive cases to make a promise from.")
+    if metric == "precision":
+        growth = guarantees.growth_for_precision(sample_p, sample_y, promise)
+    else:
+        growth = guarantees.cases_to_keep(promise, 0) / int(sample_y.sum())
+    if growth is None:
+        return Advice(
+            None, reason=f"Even the surest answers miss {target:g} here, so more cases are unlikely to help."
+        )
+    more = math.ceil(len(sample) * (growth - 1) - 1e-9)
+    unit = "cases" if len(sample) == len(p) else "independent cases"
+    reason = (
+        f"A promise of {target:g} needs about {more:,} more {unit}, if they go like these {len(sample):,}."
+    )
+    return Advice(None, reason=reason, more_cases=more)
+
+
+def min_confidence(
+    confidences: ArrayLike,
+    right: ArrayLike,
+    groups: Groups = None,
+    *,
+    target: float = 0.9,
+    confidence: float = 0.95,
+) -> ConfidenceAdvice:
+    """The `minConfidence` above which a choice or a score is right at least `target` of the time."""
+
+    def lowest(p: NDArray[np.float64], y: NDArray[np.bool_]) -> float | None:
+        values, kept, wrong = from_the_top(p, y)
+        reaching = values[kept - wrong >= target * kept - 1e-9]
+        return float(reaching[-1]) if len(reaching) else None
+
+    p, y = _arrays(confidences, right)
+    guaranteed = with_guarantee(p, y, groups, target=target, confidence=confidence)
+    if (threshold := lowest(p, y)) is None:
+        return ConfidenceAdvice(Advice(None, reason=f"No confidence level reaches {target:g}."), guaranteed)
+    observed = Advice(threshold, _outcome(p >= threshold, y), cross_validate(p, y, groups, lowest))
+    return ConfidenceAdvice(observed, guaranteed)
+
+
+def _promise(target: float, confidence: float) -> Promise:
+    if not (0 < target <= 0.9999 and 0.5 <= confidence < 1):
+        raise InputError(
+            "A promise needs a target above 0 and at most 0.9999, and a confidence from 0.5 to below 1, "
+            f"not {target:g} and {confidence:g}."
+        )
+    return Promise(target, confidence)
+
+
+def _arrays(p: ArrayLike, y: ArrayLike) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
+    return np.asarray(p, dtype=np.float64), np.asarray(y, dtype=np.bool_)
+
+
+def _outcome(said_yes: NDArray[np.bool_], y: NDArray[np.bool_]) -> Outcome:
+    tn, fn, fp, tp = np.bincount(2 * said_yes + y, minlength=4).tolist()
+    return Outcome(tp, fp, tn, fn)
+
+
+def _ratio(part: float, whole: int) -> float | None:
+    return part / whole if whole else None
