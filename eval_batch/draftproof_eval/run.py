@@ -1,0 +1,280 @@
+"""A finished run, case by case: what reports, comparisons and gates are computed from."""
+
+import math
+from array import array
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property, lru_cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from draftproof.decisions.wire import Questions
+from draftproof.errors import InputError
+from draftproof.statistics.binary import Bools, Floats, Ints
+from draftproof.textfiles import FilePath, parse_json, read_json, read_lines
+from draftproof_eval.answers import Header, Record, StoredAnswer, decode_header, decode_records
+from draftproof_eval.labels import label_index, options_of
+
+DEFAULT_SLICE = "core"
+
+
+@dataclass(frozen=True)
+class Column:
+    """One question over all cases, in dataset order. What is unknown is -1 or NaN."""
+
+    type: str
+    options: tuple[str, ...]
+    """`no` and `yes`, a choice's options, or a score's levels."""
+    label: Ints
+    """An index into `options`."""
+    value: Floats
+    """The probability of yes, the probability of the picked option, or the expected level."""
+    picked: Ints
+    """Choice and score: the picked option, or the likeliest level (the nearest, without probabilities)."""
+    top: Floats
+    """Choice and score: the probability of `picked`."""
+    confidence: Floats
+    """Choice and score: the model's own field. It measures concentration, not the chance of being right."""
+    squared_error: Floats
+    """The case's term of the Brier score; summed over the options for choice and score."""
+
+    @property
+    def answered(self) -> Bools:
+        return ~np.isnan(self.value)
+
+    @property
+    def scored(self) -> Bools:
+        return self.answered & (self.label >= 0)
+
+    def predicted(self, threshold: float = 0.5) -> Ints:
+        """An index into `options`. The threshold matters to a noul only."""
+        return np.where(self.answered, self.value >= threshold, -1) if self.type == "noul" else self.picked
+
+    def correct(self, threshold: float = 0.5) -> Bools:
+        """False also where the case is not scored."""
+        return self.scored & np.equal(self.predicted(threshold), self.label)
+
+
+@dataclass(frozen=True)
+class Usage:
+    input_tokens: int = 0
+    output_tokens: int = 0
+    """Both count reused answers too."""
+    attempts: int = 0
+    reused: int = 0
+    paid_input_tokens: int = 0
+
+
+@dataclass(frozen=True)
+class Run:
+    header: Header
+    """The dataset's name, the provider, the model as requested, and the start time."""
+    served_model: str | None
+    """The one version that gave every answer. None if no case was answered."""
+    ids: list[str]
+    """Unique."""
+    slices: list[str]
+    pairs: list[str | None]
+    digests: Ints
+    """Equal for equal states."""
+    columns: dict[str, Column]
+    errors: dict[int, str] = field(default_factory=dict)
+    """Why each failed case failed, by position, in order."""
+    usage: Usage = Usage()
+    repeats: tuple[dict[str, Column], ...] = ()
+    """The second and later answers of a run with `repeat`."""
+
+    @property
+    def questions(self) -> Questions:
+        return self.header.questions
+
+    @cached_property
+    def units(self) -> Ints | None:
+        """A number for each case, shared within a `pair` group. None if there are no pairs."""
+        if not any(self.pairs):
+            return None
+        first: dict[str, int] = {}
+        numbers = (first.setdefault(pair, i) if pair else i for i, pair in enumerate(self.pairs))
+        return np.fromiter(numbers, np.int64, len(self.pairs))
+
+    @cached_property
+    def slice_rows(self) -> dict[str, Ints]:
+        """The positions of each slice's cases, with the slices in alphabetical order."""
+        names = sorted(set(self.slices), key=_alphabetical)
+        number = {name: i for i, name in enumerate(names)}
+        codes = np.fromiter(map(number.__getitem__, self.slices), np.int64, len(self.slices))
+        groups = np.split(np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes))[:-1])
+        return dict(zip(names, groups, strict=False))
+
+
+class RunBuilder:
+    """Takes records in any order and keeps only a few numbers for each."""
+
+    def __init__(self, header: Header) -> None:
+        self._header = header
+        n = header.cases
+        self._ids, self._slices = [""] * n, [DEFAULT_SLICE] * n
+        self._pairs: list[str | None] = [None] * n
+        self._digests = array("q", [0]) * n
+        self._seen = bytearray(n * header.repeat)
+        self._rounds = [
+            {key: _ColumnBuilder(question, n) for key, question in header.questions.items()}
+            for _ in range(header.repeat)
+        ]
+        self._names: dict[str, str] = {}
+        self._errors: dict[int, str] = {}
+        self._models: set[str | None] = set()
+        self._input = self._output = self._attempts = self._reused = self._paid = 0
+
+    def add(self, record: Record) -> None:
+        """A case's first answer stands; a failure stands only until an answer comes."""
+        i = record.index
+        if i >= self._header.cases or record.repeat >= self._header.repeat:
+            raise ValueError(f"case {record.id} is outside the run")
+        slot = record.repeat * self._header.cases + i
+        self._attempts += record.attempts
+        self._paid += record.input_tokens if record.attempts else 0
+        if self._seen[slot] == _ANSWERED:
+            return
+        self._seen[slot] = _FAILED if record.error else _ANSWERED
+        self._ids[i], self._pairs[i] = record.id, record.pair
+        self._digests[i] = int(record.digest[:15], 16)
+        if record.slice:
+            self._slices[i] = self._names.setdefault(record.slice, record.slice)
+        for key, column in self._rounds[record.repeat].items():
+            column.add(i, record.label.get(key), record.answers.get(key))
+        if record.error:
+            self._errors[slot] = self._names.setdefault(record.error, record.error)
+            return
+        self._errors.pop(slot, None)
+        self._models.add(record.model)
+        self._input += record.input_tokens
+        self._output += record.output_tokens
+        self._reused += not record.attempts
+
+    def finish(self) -> Run:
+        if missing := self._seen.count(0):
+            raise InputError(f"The run is incomplete: {missing} of {len(self._seen)} answers are missing.")
+        if len(self._models) > 1:
+            names = " and ".join(sorted(map(str, self._models)))
+            raise InputError(f"The answers come from {names}. Versions are never scored together: pin one.")
+        first, *repeats = ({key: built.finish() for key, built in each.items()} for each in self._rounds)
+        return Run(
+            header=self._header,
+            served_model=next(iter(self._models), None),
+            ids=self._ids,
+            slices=self._slices,
+            pairs=self._pairs,
+            digests=np.asarray(self._digests),
+            columns=first,
+            errors={i: self._errors[i] for i in sorted(self._errors) if i < self._header.cases},
+            usage=Usage(self._input, self._output, self._attempts, self._reused, self._paid),
+            repeats=tuple(repeats),
+        )
+
+
+_FAILED, _ANSWERED = 1, 2
+
+
+class _ColumnBuilder:
+    def __init__(self, question: Mapping[str, Any], n: int) -> None:
+        self._type: str = question["type"]
+        self._options = options_of(question)
+        self._keys = self._options if self._type == "choice" else tuple(map(str, range(len(self._options))))
+        self._place = {key: i for i, key in enumerate(self._keys)}
+        self._index = lru_cache(maxsize=1024, typed=True)(lambda value: label_index(question, value))
+        self._label, self._value = array("q", [-1]) * n, array("d", [math.nan]) * n
+        extra = 0 if self._type == "noul" else n
+        self._picked = array("q", [-1]) * extra
+        self._top, self._confidence, self._error = (array("d", [math.nan]) * extra for _ in range(3))
+
+    def add(self, i: int, label: object, answer: StoredAnswer | None) -> None:
+        truth = None if isinstance(label, dict | list) else self._index(label)
+        if truth is not None:
+            self._label[i] = truth
+        if answer is None:
+            return
+        if answer.type != self._type or getattr(answer, self._type) is None:
+            raise ValueError(f"an answer is not a {self._type}")
+        if answer.noul is not None:
+            self._value[i] = answer.noul
+            return
+
+        given = answer.probabilities
+        if answer.score is None:
+            picked = self._place[answer.choice or ""]
+            self._value[i] = self._top[i] = given.get(self._keys[picked], 0.0)
+        else:
+            picked = self._likeliest(answer.score, given)
+            self._value[i], self._top[i] = answer.score, given.get(self._keys[picked], math.nan)
+        self._picked[i] = picked
+        if answer.confidence is not None:
+            self._confidence[i] = answer.confidence
+        if truth is not None and (given or answer.score is None):
+            right = self._keys[truth]
+            others = [p * p for key, p in given.items() if key != right]
+            self._error[i] = math.fsum(others) + (1 - given.get(right, 0.0)) ** 2
+
+    def _likeliest(self, score: float, given: dict[str, float]) -> int:
+        highest = max(given.values(), default=0.0)
+        tied = [level for level, key in enumerate(self._keys) if given.get(key, 0.0) == highest]
+        return tied[0] if len(tied) == 1 else min(tied, key=lambda level: (abs(level - score), -level))
+
+    def finish(self) -> Column:
+        label, value = np.asarray(self._label), np.asarray(self._value)
+        if self._type == "noul":
+            unknown, none = np.broadcast_to(math.nan, len(value)), np.broadcast_to(np.int64(-1), len(value))
+            error = np.where(label >= 0, (value - label) ** 2, math.nan)
+            return Column(self._type, self._options, label, value, none, unknown, unknown, error)
+        top, confidence, error = (np.asarray(each) for each in (self._top, self._confidence, self._error))
+        picked = np.asarray(self._picked)
+        return Column(self._type, self._options, label, value, picked, top, confidence, error)
+
+
+def build_run(header: Header, records: Iterable[Record]) -> Run:
+    builder = RunBuilder(header)
+    for record in records:
+        try:
+            builder.add(record)
+        except (KeyError, ValueError):
+            raise InputError(f"The stored answer of case {record.id} does not fit the run.") from None
+    return builder.finish()
+
+
+def load_run(path: FilePath) -> Run:
+    """Open an answers file, or the report that `draftproof eval --out` wrote beside one."""
+    return build_run(*open_answers(path))
+
+
+def open_answers(path: FilePath) -> tuple[Header, Iterable[Record]]:
+    file, run_id = _answers_file(path)
+    lines = read_lines(file)
+    header = decode_header(next(lines, ""), str(file))
+    if run_id not in (None, header.run_id):
+        raise InputError(f"{file} holds the answers of another run than {path}.")
+    if not 0 < header.repeat * header.cases <= Path(file).stat().st_size:
+        raise InputError(f"{file} is incomplete: its header promises {header.cases} cases.")
+    return header, decode_records(lines, str(file), first_line=2)
+
+
+def _answers_file(path: FilePath) -> tuple[FilePath, str | None]:
+    try:
+        if "format" in parse_json(next(read_lines(path), "")):
+            return path, None
+    except (ValueError, TypeError):
+        pass
+    report = read_json(path)
+    link = report.get("answers") if isinstance(report, dict) else None
+    if not isinstance(link, dict) or not isinstance(link.get("file"), str):
+        raise InputError(f"{path} has no per-case answers. Make it with `draftproof eval --out`.")
+    return Path(path).parent / Path(link["file"]).name, link.get("runId")
+
+
+def _alphabetical(name: str) -> tuple[str, str]:
+    from unicodedata import combining, normalize
+
+    letters = "".join(c for c in normalize("NFKD", name.casefold()) if not combining(c))
+    # As in a dictionary, `_` comes before `-`, and both before digits and letters.
+    return letters.replace("_", "!"), name.swapcase()

@@ -1,0 +1,71 @@
+"""Reading a user's file as text: UTF-8, with or without a byte-order mark, or UTF-16 as PowerShell writes."""
+
+import io
+import json
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, Any
+
+from draftproof.errors import InputError
+
+MAX_CHARACTERS = 64 * 2**20
+"""The most that is read in one piece: a whole document, or one line of a file that is streamed."""
+
+FilePath = str | os.PathLike[str]
+
+
+def read_text(path: FilePath, *, limit: int = MAX_CHARACTERS) -> str:
+    """The whole file, or standard input for `-`."""
+    with _open(path) as file:
+        text = file.read(limit + 1)
+    if len(text) > limit:
+        raise InputError(f"{path} is larger than the limit of {limit:,} characters.")
+    return text
+
+
+def read_lines(path: FilePath, *, limit: int = MAX_CHARACTERS) -> Iterator[str]:
+    """The lines of a file of any size, each ending in `\\n` whichever line end it was saved with."""
+    with _open(path) as file:
+        for number, line in enumerate(iter(lambda: file.readline(limit + 1), ""), 1):
+            if len(line) > limit:
+                raise InputError(f"{path}, line {number} is longer than the limit of {limit:,} characters.")
+            yield line
+
+
+def read_json(path: FilePath, *, limit: int = MAX_CHARACTERS) -> Any:
+    text = read_text(path, limit=limit)
+    try:
+        return parse_json(text)
+    except ValueError as error:
+        raise InputError(f"{path} is not valid JSON: {error if text.strip() else 'it is empty'}") from None
+
+
+def parse_json(text: str) -> Any:
+    """Strict JSON, so no NaN or Infinity. Raises ValueError only."""
+    try:
+        return _DECODER.decode(text)
+    except RecursionError:
+        raise ValueError("it is nested too deeply") from None
+
+
+def _refuse_constant(name: str) -> None:
+    raise ValueError(f"{name} is not a JSON number")
+
+
+_DECODER = json.JSONDecoder(parse_constant=_refuse_constant)
+
+
+@contextmanager
+def _open(path: FilePath) -> Iterator[IO[str]]:
+    try:
+        with open(sys.stdin.fileno(), "rb", closefd=False) if path == "-" else Path(path).open("rb") as raw:
+            yield io.TextIOWrapper(raw, encoding=json.detect_encoding(raw.peek(4)[:4]))
+    except UnicodeError:
+        raise InputError(
+            f'{path} is not UTF-8 or UTF-16 text. Save it as UTF-8 (in a spreadsheet, "CSV UTF-8").'
+        ) from None
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror or error}") from None
