@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
-from numpy.typing import NDArray
 
+from draftproof.statistics.binary import Bools, Floats, Ints, tally
 from draftproof.statistics.distributions import binomial_at_most
 
 _MAX_GROWTH = 1000
@@ -36,7 +36,7 @@ def cases_to_keep(promise: Promise, errors: int) -> int:
     return bisect_left(range(enough), True, lo=enough // 2, key=lambda n: promise.holds(errors, n))
 
 
-def precision_threshold(p: NDArray[np.float64], y: NDArray[np.bool_], promise: Promise) -> float | None:
+def precision_threshold(p: Floats, y: Bools, promise: Promise) -> float | None:
     """The lowest threshold reached by testing from the top down until a test fails."""
     thresholds, flagged, errors = from_the_top(p, y)
     allowed, found = _first_allowance(promise, float(p.sum())), None
@@ -54,14 +54,14 @@ def precision_threshold(p: NDArray[np.float64], y: NDArray[np.bool_], promise: P
             allowed = _next_allowance(allowed)
 
 
-def recall_threshold(p: NDArray[np.float64], y: NDArray[np.bool_], promise: Promise) -> float | None:
+def recall_threshold(p: Floats, y: Bools, promise: Promise) -> float | None:
     """The highest threshold whose misses pass the exact test: a one-sided tolerance limit."""
     positives = np.sort(p[y])
     too_many = bisect_left(range(len(positives)), True, key=lambda k: not promise.holds(k, len(positives)))
     return float(positives[too_many - 1]) if too_many else None
 
 
-def growth_for_precision(p: NDArray[np.float64], y: NDArray[np.bool_], promise: Promise) -> float | None:
+def growth_for_precision(p: Floats, y: Bools, promise: Promise) -> float | None:
     """How many times as many cases like these would pass the first test; None if no likely number would."""
     _, flagged, errors = from_the_top(p, y)
     growth = 1.0
@@ -94,9 +94,7 @@ def _next_allowance(allowed: int) -> int:
     return allowed + 1 + allowed // 20
 
 
-def from_the_top(
-    p: NDArray[np.float64], y: NDArray[np.bool_]
-) -> tuple[NDArray[np.float64], NDArray[np.intp], NDArray[np.intp]]:
+def from_the_top(p: Floats, y: Bools) -> tuple[Floats, Ints, Ints]:
     """Each distinct p, falling, with the cases and the negatives at or above it."""
-    values, index, counts = np.unique(-p, return_inverse=True, return_counts=True)
-    return -values, np.cumsum(counts), np.cumsum(np.bincount(index[~y], minlength=len(values)))
+    counts = tally(p, y)
+    return counts.p[::-1], (counts.tp + counts.fp)[-2::-1], counts.fp[-2::-1]

@@ -6,51 +6,31 @@ from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from draftproof.errors import InputError
 from draftproof.statistics import guarantees
+from draftproof.statistics.binary import Bools, Confusion, Floats, ThresholdRange, ratio
 from draftproof.statistics.guarantees import Promise, from_the_top
 from draftproof.statistics.units import Groups, one_per_unit, shuffled_units
 
-Rule = Callable[[NDArray[np.float64], NDArray[np.bool_]], float | None]
+Rule = Callable[[Floats, Bools], float | None]
 """Chooses a threshold from probabilities and labels, or declines to."""
 
 FOLDS = 10
 
 
 @dataclass(frozen=True)
-class Outcome:
+class Outcome(Confusion):
     """What a threshold did."""
-
-    tp: int
-    fp: int
-    tn: int
-    fn: int
-
-    @property
-    def n(self) -> int:
-        return self.tp + self.fp + self.tn + self.fn
-
-    @property
-    def precision(self) -> float | None:
-        return _ratio(self.tp, self.tp + self.fp)
-
-    @property
-    def recall(self) -> float | None:
-        return _ratio(self.tp, self.tp + self.fn)
-
-    @property
-    def f1(self) -> float | None:
-        return _ratio(2 * self.tp, 2 * self.tp + self.fp + self.fn)
 
     @property
     def coverage(self) -> float | None:
         """The share of cases at or above the threshold."""
-        return _ratio(self.tp + self.fp, self.n)
+        return ratio(self.tp + self.fp, self.n)
 
     def mean_cost(self, *, false_positive: float, false_negative: float) -> float | None:
-        return _ratio(false_positive * self.fp + false_negative * self.fn, self.n)
+        return ratio(false_positive * self.fp + false_negative * self.fn, self.n)
 
 
 @dataclass(frozen=True)
@@ -97,7 +77,7 @@ def by_cost(
     if not (0 < false_positive < math.inf and 0 < false_negative < math.inf):
         raise InputError("The costs of a false positive and of a false negative must both be above 0.")
 
-    def cheapest(p: NDArray[np.float64], y: NDArray[np.bool_]) -> float | None:
+    def cheapest(p: Floats, y: Bools) -> float | None:
         if y.all() or not y.any():
             return None
         values, flagged, wrong = from_the_top(p, y)
@@ -107,8 +87,8 @@ def by_cost(
         if values[0] == 1:
             cost[0] = math.inf  # No threshold keeps a probability of 1 from being a yes.
         best = np.argmax(np.where(cost <= cost.min() * (1 + 1e-12), highs - lows, -1))
-        middle = round(float(highs[best] + lows[best]) / 2, 10)
-        return middle if lows[best] < middle <= highs[best] else float(highs[best])
+        low, high = float(lows[best]), float(highs[best])
+        return ThresholdRange(low, high, _outcome(p >= high, y)).middle
 
     p, y = _arrays(p, y)
     if (threshold := cheapest(p, y)) is None:
@@ -166,7 +146,7 @@ def min_confidence(
 ) -> ConfidenceAdvice:
     """The `minConfidence` above which a choice or a score is right at least `target` of the time."""
 
-    def lowest(p: NDArray[np.float64], y: NDArray[np.bool_]) -> float | None:
+    def lowest(p: Floats, y: Bools) -> float | None:
         values, kept, wrong = from_the_top(p, y)
         reaching = values[kept - wrong >= target * kept - 1e-9]
         return float(reaching[-1]) if len(reaching) else None
@@ -188,14 +168,10 @@ def _promise(target: float, confidence: float) -> Promise:
     return Promise(target, confidence)
 
 
-def _arrays(p: ArrayLike, y: ArrayLike) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
+def _arrays(p: ArrayLike, y: ArrayLike) -> tuple[Floats, Bools]:
     return np.asarray(p, dtype=np.float64), np.asarray(y, dtype=np.bool_)
 
 
-def _outcome(said_yes: NDArray[np.bool_], y: NDArray[np.bool_]) -> Outcome:
+def _outcome(said_yes: Bools, y: Bools) -> Outcome:
     tn, fn, fp, tp = np.bincount(2 * said_yes + y, minlength=4).tolist()
     return Outcome(tp, fp, tn, fn)
-
-
-def _ratio(part: float, whole: int) -> float | None:
-    return part / whole if whole else None

@@ -3,13 +3,14 @@
 from collections.abc import Hashable, Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
-Groups = Sequence[Hashable | None] | NDArray[np.integer] | None
+from draftproof.statistics.binary import Bools, Floats, Ints
+
+Groups = Sequence[Hashable | None] | Ints | None
 """Each case's `pair`. A case with None, like every case when there are no groups, stands alone."""
 
 
-def shuffled_units(p: NDArray[np.float64], y: NDArray[np.bool_], groups: Groups) -> NDArray[np.intp]:
+def shuffled_units(p: Floats, y: Bools, groups: Groups) -> Ints:
     """Each case's unit, numbered from 0 in a random order that the order of the rows cannot change."""
     members: dict[Hashable, list[int]] = {}
     for row in np.lexsort((y, p)).tolist():
@@ -17,14 +18,14 @@ def shuffled_units(p: NDArray[np.float64], y: NDArray[np.bool_], groups: Groups)
         members.setdefault((None, row) if group is None else group, []).append(row)
     values = list(zip(p.tolist(), y.tolist(), strict=True))
     ordered = sorted(members.values(), key=lambda rows: [values[row] for row in rows])
-    units = np.empty(len(p), dtype=np.intp)
+    units = np.empty(len(p), dtype=np.int64)
     if ordered:
         numbers = np.random.default_rng(0).permutation(len(ordered))
         units[np.concatenate(ordered)] = np.repeat(numbers, [len(rows) for rows in ordered])
     return units
 
 
-def one_per_unit(p: NDArray[np.float64], y: NDArray[np.bool_], groups: Groups) -> NDArray[np.intp]:
+def one_per_unit(p: Floats, y: Bools, groups: Groups) -> Ints:
     """The row of one case from each unit, drawn without regard to its answer: an independent sample."""
     if groups is None:
         return np.arange(len(p))
