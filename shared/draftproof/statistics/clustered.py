@@ -1,5 +1,6 @@
 """A proportion whose observations come in clusters, such as the verdicts of one editor on one day."""
 
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -8,7 +9,7 @@ from draftproof.statistics.distributions import beta_quantile, t_quantile
 
 @dataclass(frozen=True, slots=True)
 class ClusteredRate:
-    successes: int
+    successes: float
     n: int
     clusters: int
     independent_n: float
@@ -25,6 +26,18 @@ class ClusteredRate:
             return cls(successes, n, count, n)
         return cls(successes, n, count, successes * (n - successes) * n * n * (count - 1) / (count * spread))
 
+    @property
+    def value(self) -> float | None:
+        return self.successes / self.n if self.n else None
+
+    def times(self, factor: float) -> "ClusteredRate":
+        """The same rate and spread from `factor` times as many clusters."""
+        n = math.ceil(self.n * factor)
+        grown = n / self.n
+        return ClusteredRate(
+            self.successes * grown, n, int(self.clusters * grown), self.independent_n * grown
+        )
+
     def low(self, level: float) -> float:
         """Korn and Graubard's lower bound, wrong with a chance of `level`. It needs two clusters."""
         return self._low(self.successes, level)
@@ -32,8 +45,8 @@ class ClusteredRate:
     def high(self, level: float) -> float:
         return 1 - self._low(self.n - self.successes, level)
 
-    def _low(self, successes: int, level: float) -> float:
-        if not successes or self.clusters < 2:
+    def _low(self, successes: float, level: float) -> float:
+        if successes <= 0 or self.clusters < 2:
             return 0.0
         # The spread is itself an estimate, and few clusters estimate it poorly.
         doubt = (t_quantile(level, self.n - 1) / t_quantile(level, self.clusters - 1)) ** 2

@@ -5,6 +5,7 @@ Small lower tails keep their relative precision. For a small upper tail, use sym
 """
 
 import math
+from functools import lru_cache
 from statistics import NormalDist
 
 normal_quantile = NormalDist().inv_cdf
@@ -24,6 +25,7 @@ def t_cdf(t: float, df: float) -> float:
     return tail if t < 0 else 1 - tail
 
 
+@lru_cache(maxsize=16384)
 def t_quantile(p: float, df: float) -> float:
     """The inverse of `t_cdf`, for 0 < p < 1."""
     if not 0 < p < 1:

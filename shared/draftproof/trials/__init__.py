@@ -1,0 +1,1 @@
+"""Protocol jev-pilot-v2: a registered pilot, randomised within each editor."""

@@ -1,0 +1,98 @@
+"""Registering a pilot. The record is written once and never changed."""
+
+from datetime import datetime, timedelta
+from zoneinfo import ZoneInfo
+
+from draftproof.clock import Timestamp, new_id, timestamp
+from draftproof.decisions.provider import EMBEDDED
+from draftproof.errors import ApiError
+from draftproof.reviews.profiles import get_profile
+from draftproof.services import Call
+from draftproof.storage.records import Address, Kind, Record, create
+from draftproof.storage.site_store import SiteStore
+from draftproof.storage.table import ConditionFailedError
+from draftproof.trials.assignment import Calendar
+from draftproof.trials.enrolment import OPEN_PILOT, OpenPilot
+from draftproof.trials.plan import MAX_DAYS, Day, Plan, fingerprint
+
+PILOT_PREFIX = "plan#"
+
+
+class Pilot(Record):
+    id: str
+    fingerprint: str
+    plan: Plan
+    starts_on: Day
+    """The day of registration, in the plan's time zone."""
+    registered_at: Timestamp
+    registered_by: str
+
+    @property
+    def calendar(self) -> Calendar:
+        return Calendar(self.starts_on, self.plan.ends_on, self.plan.time_zone, self.plan.period_hours)
+
+
+def pilot_address(pilot_id: str) -> Address[Pilot]:
+    return Address(Kind.PILOT, PILOT_PREFIX + pilot_id, Pilot)
+
+
+def get_pilot(store: SiteStore, pilot_id: str) -> Pilot:
+    if pilot := store.get(pilot_address(pilot_id)):
+        return pilot
+    raise ApiError("PILOT_NOT_FOUND", "This site has no such registered pilot.", status=404)
+
+
+def register(call: Call, plan: Plan) -> Pilot:
+    """The pilot starts at once."""
+    now = call.now()
+    pilot = Pilot(
+        id=new_id(now),
+        fingerprint=fingerprint(plan, site=call.site.id, registered_at=timestamp(now)),
+        plan=plan,
+        starts_on=now.astimezone(ZoneInfo(plan.time_zone)).date(),
+        registered_at=timestamp(now),
+        registered_by=call.caller.id,
+    )
+    _check_end(pilot, now, call.services.limits.retention_days)
+    _check_reviewer(call, plan)
+    opened = OpenPilot(
+        **plan.model_dump(by_alias=False),
+        id=pilot.id,
+        first_day=pilot.starts_on.isoformat(),
+        last_day=plan.ends_on.isoformat(),
+    )
+    try:
+        call.store.write(create(OPEN_PILOT, opened), create(pilot_address(pilot.id), pilot))
+    except ConditionFailedError:
+        message = "This site already has an open pilot. Close or abandon it first."
+        raise ApiError("PILOT_ALREADY_OPEN", message, status=409) from None
+    return pilot
+
+
+def longest_days(retention_days: int) -> int:
+    """How many days after the first a pilot may end, so that its last look still finds its first runs."""
+    return min(MAX_DAYS, retention_days - 2)
+
+
+def _check_end(pilot: Pilot, now: datetime, retention_days: int) -> None:
+    latest = pilot.starts_on + timedelta(days=longest_days(retention_days))
+    if pilot.plan.ends_on > latest:
+        why = f"runs are kept for {retention_days} days, and no pilot lasts over {MAX_DAYS}"
+        raise _invalid("endsOn", f"must be {latest} at the latest: {why}")
+    if pilot.plan.ends_on < pilot.starts_on or pilot.calendar.last_period <= pilot.calendar.period_at(now):
+        raise _invalid("endsOn", f"must leave time for a pair of periods, and today is {pilot.starts_on}")
+
+
+def _check_reviewer(call: Call, plan: Plan) -> None:
+    profile = get_profile(call.store, plan.profile, plan.profile_version)
+    if profile.status != "active":
+        raise _invalid("profileVersion", "is archived, so a review that names no version would deviate")
+    if profile.collection is not None and set(plan.collections) != {profile.collection}:
+        raise _invalid("collections", f"the profile is only for the collection {profile.collection!r}")
+    provider = call.services.provider
+    if provider and provider.name == EMBEDDED and plan.model != provider.model:
+        raise _invalid("model", f"this service answers with the embedded model, {provider.model}")
+
+
+def _invalid(field: str, problem: str) -> ApiError:
+    return ApiError("VALIDATION", f"{field}: {problem}", path=[field])

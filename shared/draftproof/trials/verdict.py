@@ -1,0 +1,66 @@
+"""The whole decision rule: the looks, the one test of bad acceptance, and what rules out `go`."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from draftproof.models import Model
+from draftproof.statistics.clustered import ClusteredRate
+from draftproof.trials.criteria import Criterion, judge
+from draftproof.trials.looks import Look
+from draftproof.trials.plan import MAX_UNAVAILABLE, Design
+
+Decision = Literal["go", "no_go", "insufficient_data"]
+
+
+@dataclass(frozen=True)
+class AdjudicatedSample:
+    """A sample in which every item has been either judged or found to be unavailable."""
+
+    accepted: Sequence[tuple[int, int]]
+    """For each editor-period: the accepted suggestions found wrong, and those judged."""
+    drawn: int
+    unavailable: int
+    adjudicators: int = 0
+    judged_twice: int = 0
+    agreed: int = 0
+
+
+class AcceptanceTest(Model):
+    criterion: Criterion
+    drawn: int
+    unavailable: int
+    """Sampled drafts that were edited or removed before anyone judged them."""
+    adjudicators: int
+    judged_twice: int
+    agreed: int
+    """Of the items that two people judged."""
+
+    @property
+    def biased(self) -> bool:
+        return self.drawn > 0 and self.unavailable / self.drawn > MAX_UNAVAILABLE
+
+
+def judge_acceptance(design: Design, sample: AdjudicatedSample) -> AcceptanceTest:
+    criterion = judge("bad_acceptance", design.thresholds, ClusteredRate.of(sample.accepted))
+    if criterion.status == "pass" and criterion.sample_count < design.adjudicated:
+        criterion = criterion.model_copy(update={"status": "undecided"})
+    return AcceptanceTest(
+        criterion=criterion,
+        drawn=sample.drawn,
+        unavailable=sample.unavailable,
+        adjudicators=sample.adjudicators,
+        judged_twice=sample.judged_twice,
+        agreed=sample.agreed,
+    )
+
+
+def decide(looks: Sequence[Look], acceptance: AcceptanceTest | None, *, deviated: bool = False) -> Decision:
+    if not looks or looks[-1].obstacles:
+        return "insufficient_data"
+    statuses = {looks[-1].outcome, acceptance.criterion.status if acceptance else "undecided"}
+    if "fail" in statuses:
+        return "no_go"
+    if statuses == {"pass"} and acceptance and not acceptance.biased and not deviated:
+        return "go"
+    return "insufficient_data"

@@ -1,0 +1,125 @@
+"""A pilot's findings in plain words."""
+
+from collections.abc import Iterator
+
+from draftproof.trials.criteria import Criterion
+from draftproof.trials.findings import Findings
+from draftproof.trials.lifecycle import PilotView, can_close
+from draftproof.trials.obstacles import EXPLANATIONS
+from draftproof.trials.plan import MAX_UNAVAILABLE, Plan
+
+LIMITATIONS = (
+    "The result is about these editors, these collections and this profile and model.",
+    "What editors learn when assisted can carry over into baseline periods, and hide part of an effect.",
+    "Editors know which mode they are in, and can work out the second period of a pair from the first.",
+    "Only time with the item open in the editor is seen. A draft that is abandoned without a save is not.",
+    "Sessions are reported by the editor's browser.",
+    "An estimate from a pilot that stopped early tends to be too far from the threshold. Go by its interval.",
+    "Editors' own effects and the splits describe the data. They test nothing, and some differ by chance.",
+)
+
+
+def figure(criterion: Criterion, value: float) -> str:
+    return f"{value:,.2f}" if criterion.id == "time_ratio" else f"{value:.1%}"
+
+
+def requirement(criterion: Criterion) -> str:
+    limit = f"{criterion.threshold:g}" if criterion.id == "time_ratio" else f"{criterion.threshold * 100:g}%"
+    return f"{criterion.direction.replace('_', ' ')} {limit}"
+
+
+def reason(plan: Plan, findings: Findings) -> str:
+    if findings.decision == "go":
+        return "Every criterion passed. This is a recommendation, and it switches nothing on."
+    if findings.decision == "no_go":
+        failed = (each for each in findings.criteria if each.status == "fail")
+        return " ".join(map(_standing, failed))
+    if findings.stage == "abandoned":
+        return "The pilot was abandoned before it reached a verdict."
+    if findings.final:
+        return "The pilot ended without settling the question."
+    if findings.stage == "adjudicating":
+        if findings.looks[-1].outcome == "pass":
+            return "Time and every rate passed. Accepted suggestions have yet to be adjudicated."
+        return "The last look left a criterion unsettled. Adjudication can still bring a no-go, but not a go."
+    if not findings.looks:
+        return "The first look has not been taken, and no effect is shown before it."
+    return f"Look {findings.looks_taken} of {len(plan.looks)} did not settle the question."
+
+
+def missing(plan: Plan, findings: Findings) -> list[str]:
+    return list(_missing(plan, findings)) if findings.decision == "insufficient_data" else []
+
+
+def next_step(pilot: PilotView, findings: Findings) -> str:
+    if findings.ending:
+        return "Nothing: this pilot is over, and the site's own setting decides what editors see."
+    if findings.stage == "concluded":
+        return "Close the pilot. Its collections then follow the site's own setting again."
+    if findings.deviations:
+        verb = "Close" if can_close(findings) else "Abandon"
+        return f"{verb} this pilot and register another, since it cannot reach a go."
+    if findings.stage == "adjudicating":
+        return "Have the sample of suggestions adjudicated" + (
+            ", or close the pilot." if can_close(findings) else "."
+        )
+    if pilot.paused:
+        return "Turn on the provider opt-in and the pilot switch in the settings."
+    return "Let editors work as usual until the next look."
+
+
+def _missing(plan: Plan, findings: Findings) -> Iterator[str]:
+    for deviation in findings.deviations:
+        yield f"A review used the unregistered {deviation.kind} {deviation.found}. That rules out a go."
+    if findings.stage == "running":
+        wanted, held = plan.look_pairs[findings.looks_taken], findings.collected.pairs
+        number = f"Look {findings.looks_taken + 1} of {len(plan.looks)}"
+        if held < wanted:
+            yield f"{number} needs {wanted:,} complete pairs by {plan.ends_on}, and there are {held:,}."
+        else:
+            yield f"{number} has its pairs, and is taken two hours after the current period ends."
+    if findings.looks and findings.breakdown:
+        yield from (EXPLANATIONS[obstacle] for obstacle in findings.looks[-1].obstacles)
+        for each in findings.looks[-1].criteria:
+            if each.status == "undecided":
+                yield _unsettled(each, findings.breakdown.more_needed[each.id], findings.stage == "running")
+    yield from _adjudication(plan, findings)
+
+
+def _adjudication(plan: Plan, findings: Findings) -> Iterator[str]:
+    test = findings.acceptance
+    if not test:
+        yield f"Bad acceptance is untested. It needs {plan.adjudicated:,} accepted suggestions adjudicated."
+        return
+    if test.biased:
+        yield (
+            f"{test.unavailable:,} of the {test.drawn:,} sampled drafts could no longer be shown. "
+            f"Over {MAX_UNAVAILABLE:.0%} may bias the sample, and rules out a go."
+        )
+    if (judged := test.criterion.sample_count) < plan.adjudicated:
+        yield f"Only {judged:,} of the {plan.adjudicated:,} accepted suggestions needed were judged."
+    elif test.criterion.status == "undecided":
+        yield f"{_standing(test.criterion)} It is tested only once."
+
+
+def _standing(criterion: Criterion) -> str:
+    if criterion.observed is None or criterion.low is None or criterion.high is None:
+        return f"{criterion.label} has too few {criterion.unit}, or too few days of them, for an interval."
+    observed, low, high = (
+        figure(criterion, value) for value in (criterion.observed, criterion.low, criterion.high)
+    )
+    return f"{criterion.label}: {observed} ({low} to {high}), where the plan needs {requirement(criterion)}."
+
+
+def _unsettled(criterion: Criterion, more: int | None, running: bool) -> str:
+    standing = _standing(criterion)
+    if criterion.low is None:
+        return standing
+    if more is None:
+        return f"{standing} It is so near the threshold that no practical sample would settle it."
+    if not running:
+        total = criterion.sample_count + more
+        return f"{standing} If that holds, settling it takes a pilot of {total:,} {criterion.unit} or more."
+    if more <= 1:
+        return f"{standing} If that holds, the last look, which is the least strict, would settle it."
+    return f"{standing} If that holds, about {more:,} more {criterion.unit} would settle it."
