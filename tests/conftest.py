@@ -15,3 +15,5 @@ os.environ.update(
     JSII_SILENCE_WARNING_DEPRECATED_NODE_VERSION="1",
     TYPESAFE_BASE_URL="http://127.0.0.1:9",
 )
+
+pytest_plugins = ["tests.support.fixtures"]

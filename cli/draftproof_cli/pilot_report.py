@@ -1,0 +1,104 @@
+"""`draftproof pilot report`."""
+
+import argparse
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING, NoReturn
+
+from draftproof.errors import DraftproofError, InputError
+from draftproof_cli.service_client import ServiceClient, add_service_options, service_option
+
+if TYPE_CHECKING:
+    from draftproof.pilots.report import Report
+
+
+def main(argv: list[str]) -> int:
+    try:
+        options = _parser().parse_args([word for word in argv if word != "--"])
+        report = _report(options)
+    except InputError as error:
+        # The report command that this one replaces exits 1 on bad input, and scripts rely on it.
+        raise DraftproofError(str(error)) from None
+
+    from draftproof.pilots.report_markdown import render_markdown
+
+    document = json.dumps(report.model_dump(), indent=2, ensure_ascii=False) + "\n"
+    files = {
+        options.out / f"{report.file_stem}.json": document,
+        options.out / f"{report.file_stem}.md": render_markdown(report),
+    }
+    _write(files, inputs=[options.metrics, options.adjudication])
+    status = f"{report.status}, simulated" if report.simulated else report.status
+    summary = f"Wrote the report ({status}) to {' and '.join(map(str, files))}. Decision: {report.decision}\n"
+    print(document if options.json else summary, end="")
+    return 0
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message} (see --help)")
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = _Parser(
+        prog="draftproof pilot report",
+        description="Write the go / no-go report as JSON and Markdown, from a file or a running service.",
+        allow_abbrev=False,
+    )
+    source = parser.add_mutually_exclusive_group()
+    source.add_argument(
+        "--metrics", type=Path, metavar="FILE", help="a saved reply of GET /ai/reviews/metrics"
+    )
+    source.add_argument(
+        "--template", action="store_true", help="an empty report, to show what will be measured"
+    )
+    parser.add_argument(
+        "--adjudication", type=Path, metavar="FILE", help='such as {"sampled": 50, "errors": 2}'
+    )
+    parser.add_argument("--out", type=Path, default="reports", metavar="DIR", help="default: %(default)s")
+    parser.add_argument(
+        "--json", action="store_true", help="print the report too, in place of the summary line"
+    )
+    add_service_options(parser)
+    parser.add_argument(
+        "--from", dest="start", metavar="DATE", help="default: when the pilot was switched on"
+    )
+    parser.add_argument("--to", dest="end", metavar="DATE", help="not included; default: now")
+    return parser
+
+
+def _report(options: argparse.Namespace) -> "Report":
+    from draftproof.clock import utc_now
+    from draftproof.pilots.metrics_file import check_metrics, unwrap
+    from draftproof.pilots.report import Report, build_report, check_adjudication
+    from draftproof.textfiles import read_json
+
+    offline = options.metrics or options.template
+    if offline and (options.start or options.end or options.url):
+        raise InputError("--url, --from and --to are for a running service, not for --metrics or --template.")
+    if not (offline or service_option(options, "token") or options.url):
+        raise InputError("Give --metrics FILE, --template, or a running service's --url, --site and --token.")
+    count = None
+    if options.adjudication:
+        count = check_adjudication(read_json(options.adjudication), str(options.adjudication))
+    if options.template:
+        return build_report(None, count, utc_now())
+
+    if options.metrics:
+        document, source = unwrap(read_json(options.metrics)), str(options.metrics)
+    else:
+        window = {"from": options.start, "to": options.end}
+        served = Report.model_validate(ServiceClient(options).call("GET", "/ai/reviews/report", query=window))
+        if count is None:
+            return served
+        document, source = served.metrics, "The service's reply"
+    return build_report(check_metrics(document, source), count, utc_now(), as_given=document)
+
+
+def _write(files: dict[Path, str], inputs: list[Path | None]) -> None:
+    for path in files:
+        if path.exists() and any(given and given.exists() and path.samefile(given) for given in inputs):
+            raise DraftproofError(f"The report would overwrite its input {path}. Choose another --out.")
+    for path, text in files.items():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text, encoding="utf-8", errors="backslashreplace")

@@ -1,0 +1,82 @@
+"""`draftproof serve`."""
+
+import argparse
+import json
+import os
+import shlex
+import signal
+import sys
+from datetime import timedelta
+from typing import TYPE_CHECKING
+
+from draftproof_cli.store_options import add_data_option
+from draftproof_cli.tokens import DEFAULT_DAYS
+
+if TYPE_CHECKING:
+    from draftproof.decisions.provider import Provider
+
+_DRAFT = {
+    "title": "Lentil soup for a cold night",
+    "body": "Soften an onion, add red lentils and stock, and simmer.",
+}
+
+
+def main(argv: list[str]) -> int:
+    parser = argparse.ArgumentParser(prog="draftproof serve", description="Run the service on this machine.")
+    parser.add_argument("--host", default="127.0.0.1", help="address to listen on (default: %(default)s)")
+    parser.add_argument("--port", type=int, default=8787, help="default: %(default)s; 0 picks a free one")
+    add_data_option(parser)
+    parser.add_argument("--demo", action="store_true", help="add a site with a profile and a simulated pilot")
+    options = parser.parse_args(argv)
+
+    from draftproof_infra.local import demo
+    from draftproof_infra.local.data_folder import DataFolder
+    from draftproof_infra.local.gateway import Gateway
+    from draftproof_infra.local.server import listen
+    from draftproof_infra.local.wiring import local_services
+
+    folder = DataFolder(options.data)
+    services = local_services(folder, os.environ)
+    server, url = listen(Gateway(services), options.host, options.port)
+    lines = [
+        f"draftproof is listening on {url}",
+        f"Data: {folder.path}",
+        f"Model: {_describe(services.provider)}",
+    ]
+    if options.demo:
+        with folder.table.transaction():
+            demo.add_demo(services)
+        token = folder.issuer.issue(demo.DEMO_SITE, demo.DEMO_ADMIN, timedelta(days=DEFAULT_DAYS))
+        request = {"profile": demo.PROFILE["key"], "collection": demo.COLLECTION, "snapshot": _DRAFT}
+        lines += _demo_lines(url, demo.DEMO_SITE, token, request)
+    else:
+        data = shlex.quote(str(folder.path))
+        lines.append(f"A first token: draftproof token --site my-site --user me --role admin --data {data}")
+    print(*lines, sep="\n", flush=True)
+
+    # The server lets requests under way finish when it is asked to exit.
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+    server.run()
+    return 0
+
+
+def _describe(provider: "Provider | None") -> str:
+    if provider is None:
+        return "none, because DECISION_PROVIDER names one whose key is not set"
+    if provider.calibrated:
+        return f"{provider.model} at {provider.name}"
+    return "embedded, not calibrated (370 MB, downloaded on first use). Set TYPESAFE_API_KEY to use Jev."
+
+
+def _demo_lines(url: str, site: str, token: str, request: dict[str, object]) -> list[str]:
+    return [
+        "",
+        f"The site {site!r} holds a simulated pilot. To review a draft, paste this into another terminal:",
+        "",
+        f"export DRAFTPROOF_URL={url} DRAFTPROOF_SITE={site} DRAFTPROOF_TOKEN={token}",
+        "curl -sS $DRAFTPROOF_URL/api/v1/ai/reviews \\",
+        '  -H "Authorization: Bearer $DRAFTPROOF_TOKEN" -H "X-Lumi-Site: $DRAFTPROOF_SITE" \\',
+        f"  -H 'Content-Type: application/json' -d {shlex.quote(json.dumps(request))}",
+        "",
+        "Then `draftproof pilot report` there writes the pilot's report.",
+    ]

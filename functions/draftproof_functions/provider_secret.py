@@ -1,0 +1,64 @@
+"""Jev with its key in Secrets Manager, so that a new key takes effect without a deployment."""
+
+import time
+from collections.abc import Mapping
+
+import boto3
+from botocore.config import Config
+from botocore.exceptions import BotoCoreError, ClientError
+
+from draftproof.decisions.jev import JevProvider
+from draftproof.decisions.provider import HOSTS, Endpoint, endpoint_from_env
+from draftproof.decisions.wire import Questions, Reply
+from draftproof.errors import ApiError, InputError
+
+_FRESH_SECONDS = 60
+_CONFIG = Config(connect_timeout=1, read_timeout=2, retries={"mode": "standard", "total_max_attempts": 2})
+
+
+class SecretKeyProvider:
+    calibrated = True
+
+    def __init__(self, name: str, secret_id: str, env: Mapping[str, str]) -> None:
+        self.name = name
+        self.model = env.get("DECISION_MODEL", "").strip() or HOSTS[name].model
+        self._secret_id, self._env = secret_id, env
+        self._secrets = boto3.client("secretsmanager", config=_CONFIG)
+        self._current: tuple[Endpoint, JevProvider] | None = None
+        self._read_at = 0.0
+
+    @property
+    def endpoint(self) -> Endpoint:
+        return self._fresh()[0]
+
+    def prepare(self) -> None:
+        self._fresh()
+
+    def ask(self, state: object, questions: Questions, *, timeout: float, model: str | None = None) -> Reply:
+        _, provider = self._current or self._fresh()
+        return provider.ask(state, questions, timeout=timeout, model=model)
+
+    def _fresh(self) -> tuple[Endpoint, JevProvider]:
+        if self._current is None or time.monotonic() - self._read_at > _FRESH_SECONDS:
+            endpoint = self._read()
+            if self._current is None or self._current[0] != endpoint:
+                self._current = endpoint, JevProvider(endpoint)
+            self._read_at = time.monotonic()
+        return self._current
+
+    def _read(self) -> Endpoint:
+        try:
+            key = self._secrets.get_secret_value(SecretId=self._secret_id).get("SecretString", "")
+        except self._secrets.exceptions.ResourceNotFoundException:
+            # A secret that has never been given a value.
+            key = ""
+        except (BotoCoreError, ClientError) as error:
+            if self._current:
+                return self._current[0]
+            raise ApiError("DECISION_UNAVAILABLE", "The provider's key cannot be read.") from error
+        try:
+            if endpoint := endpoint_from_env(self.name, {**self._env, HOSTS[self.name].key_variable: key}):
+                return endpoint
+        except InputError as error:
+            raise ApiError("DECISION_NOT_CONFIGURED", str(error)) from None
+        raise ApiError("DECISION_NOT_CONFIGURED", "The provider's secret holds no key yet.")

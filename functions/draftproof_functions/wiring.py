@@ -1,0 +1,52 @@
+"""The services of a Lambda function, from its environment."""
+
+import os
+from collections.abc import Mapping
+from functools import cache
+
+from draftproof.access.callers import Identity
+from draftproof.access.tokens import OidcIssuer, TokenIdentity
+from draftproof.decisions.provider import EMBEDDED, Provider, check_url, provider_name
+from draftproof.errors import InputError
+from draftproof.limits import limits_from_env
+from draftproof.services import Services
+
+
+@cache
+def aws_services() -> Services:
+    """Built on a function's first request, and kept while it stays warm."""
+    # Imported here, so that `serve` starts without loading the AWS SDK.
+    from draftproof.storage.dynamodb import DynamoTable
+
+    env = os.environ
+    return Services(
+        table=DynamoTable(required(env, "DRAFTPROOF_TABLE")),
+        identity=oidc_identity(env),
+        provider=_provider(env),
+        limits=limits_from_env(env, on_aws=True),
+    )
+
+
+def oidc_identity(env: Mapping[str, str]) -> Identity:
+    issuer = check_url(required(env, "DRAFTPROOF_OIDC_ISSUER"), "DRAFTPROOF_OIDC_ISSUER")
+    return TokenIdentity(
+        OidcIssuer(issuer, required(env, "DRAFTPROOF_OIDC_AUDIENCE").replace(",", " ").split())
+    )
+
+
+def required(env: Mapping[str, str], variable: str) -> str:
+    if value := env.get(variable, "").strip():
+        return value
+    raise InputError(f"{variable} must be set.")
+
+
+def _provider(env: Mapping[str, str]) -> Provider | None:
+    """Only the functions that call the provider are told where its key is."""
+    name = provider_name(env) or "typesafe"
+    if name == EMBEDDED:
+        raise InputError("DECISION_PROVIDER cannot be embedded on AWS.")
+    if not (secret := env.get("DRAFTPROOF_PROVIDER_SECRET")):
+        return None
+    from draftproof_functions.provider_secret import SecretKeyProvider
+
+    return SecretKeyProvider(name, secret, env)

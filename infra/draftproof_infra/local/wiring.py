@@ -1,0 +1,34 @@
+"""The services on one machine, from the data folder and the environment."""
+
+from collections.abc import Mapping
+
+from draftproof.access.tokens import TokenIdentity
+from draftproof.clock import Clock, utc_now
+from draftproof.decisions.embedded import EmbeddedProvider
+from draftproof.decisions.jev import JevProvider
+from draftproof.decisions.provider import EMBEDDED, Provider, endpoint_from_env, provider_name
+from draftproof.limits import limits_from_env
+from draftproof.services import Services
+from draftproof.storage.table import Table
+from draftproof_infra.local.data_folder import DataFolder
+
+
+def local_services(
+    folder: DataFolder, env: Mapping[str, str], *, table: Table | None = None, clock: Clock = utc_now
+) -> Services:
+    return Services(
+        limits=limits_from_env(env),
+        provider=_provider(env),
+        table=table or folder.table,
+        clock=clock,
+        identity=TokenIdentity(folder.issuer),
+    )
+
+
+def _provider(env: Mapping[str, str]) -> Provider | None:
+    """A provider that is named but has no key is not replaced by another."""
+    name = provider_name(env) or EMBEDDED
+    if name == EMBEDDED:
+        return EmbeddedProvider()
+    endpoint = endpoint_from_env(name, env)
+    return JevProvider(endpoint) if endpoint else None

@@ -1,0 +1,184 @@
+"""Running a review: choose the content, claim the run, make the governed call, and record its end."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+from pydantic import model_validator
+
+from draftproof import jsontext
+from draftproof.access.audit import audit_event
+from draftproof.clock import new_id, timestamp
+from draftproof.decisions.governed import Outcome, governed_call, prepared
+from draftproof.errors import ApiError, UnavailableError
+from draftproof.idempotency import KeyUse, key_address
+from draftproof.models import IdempotencyKey, Name, Omittable, Request
+from draftproof.pilots.rollout import not_assisted, placement
+from draftproof.reviews.content import Draft
+from draftproof.reviews.profiles import Profile, ProfileKey, Version, get_profile
+from draftproof.reviews.runs import Run, RunPointer, RunView, abstains, as_of, pointers_to, run_address
+from draftproof.reviews.visibility import get_run, show
+from draftproof.services import Call
+from draftproof.storage.records import Address, Stored, Write, create, remove, replace, save
+from draftproof.storage.site_store import until_uncontested
+from draftproof.storage.table import ConditionFailedError
+
+
+class ReviewRequest(Request):
+    profile: ProfileKey
+    profile_version: Omittable[Version] = None
+    collection: Name
+    item_id: Omittable[Name] = None
+    snapshot: Omittable[dict[str, Any]] = None
+    idempotency_key: Omittable[IdempotencyKey] = None
+
+    @model_validator(mode="after")
+    def _has_content(self) -> Self:
+        if self.item_id is None and self.snapshot is None:
+            raise ApiError("VALIDATION", "snapshot: give `itemId`, `snapshot`, or both", path=["snapshot"])
+        return self
+
+
+@dataclass(frozen=True)
+class Reviewed:
+    run: RunView
+    replayed: bool
+
+
+def review(call: Call, request: ReviewRequest, idempotency_key: str | None = None) -> Reviewed:
+    place = placement(call, request.collection)
+    if place.mode != "assisted":
+        refusal = not_assisted()
+        call.store.write(audit_event(call, refusal))
+        raise refusal
+    profile = get_profile(call.store, request.profile, request.profile_version)
+    if profile.collection not in (None, request.collection):
+        raise ApiError(
+            "REVIEW_COLLECTION_MISMATCH", f"This profile is for the collection {profile.collection!r}."
+        )
+    draft = _draft(call, profile, request)
+
+    call = prepared(call)
+    key = idempotency_key or request.idempotency_key
+    key_at = key_address("review", call.caller, key) if key else None
+    run = _new_run(call, profile, request, draft, key_at)
+    claim = _claim(call, run, request, key_at)
+    if isinstance(claim, Run):
+        return Reviewed(show(call, claim), replayed=True)
+
+    outcome = governed_call(
+        call,
+        place.setting,
+        draft.values,
+        profile.questions,
+        still_wanted=lambda setting: setting.mode_of(request.collection) == "assisted",
+    )
+    run = _ended(call, claim.value, outcome, profile)
+    kept = _record_end(call, claim, run, outcome)
+    if isinstance(outcome.result, ApiError):
+        raise outcome.result
+    return Reviewed(show(call, run) if kept else get_run(call, run.id), replayed=not kept)
+
+
+def _draft(call: Call, profile: Profile, request: ReviewRequest) -> Draft:
+    content, site = call.services.content, call.site.id
+    if request.snapshot is None:
+        draft = content.read_item(
+            site, call.caller, request.collection, request.item_id or "", profile.fields
+        )
+    else:
+        if not request.snapshot.keys() <= set(profile.fields):
+            message = f"The snapshot may hold only the profile's fields: {', '.join(profile.fields)}."
+            raise ApiError("REVIEW_FIELD_NOT_ALLOWED", message)
+        content.check_snapshot(site, call.caller, request.collection, request.item_id, list(request.snapshot))
+        draft = Draft(request.snapshot)
+    if not draft.values:
+        raise ApiError(
+            "REVIEW_FIELD_NOT_ALLOWED", "None of the profile's fields has content that you may read."
+        )
+    return draft
+
+
+def _new_run(
+    call: Call, profile: Profile, request: ReviewRequest, draft: Draft, key_at: Address[KeyUse] | None
+) -> Run:
+    now, provider = call.now(), call.services.provider
+    return Run(
+        id=new_id(now),
+        profile_id=profile.id,
+        profile_key=profile.key,
+        profile_version=profile.version,
+        collection=request.collection,
+        item_id=request.item_id,
+        revision_id=draft.revision_id,
+        content_hash=jsontext.content_hash(draft.values),
+        source="item" if request.snapshot is None else "snapshot",
+        omitted_fields=list(draft.omitted_fields),
+        provider=provider.name if provider else None,
+        created_at=timestamp(now),
+        note=profile.note,
+        principal_type=call.caller.type,
+        principal_id=call.caller.id,
+        fields=[name for name in profile.fields if name not in draft.omitted_fields],
+        idempotency=key_at.sort if key_at else None,
+    )
+
+
+def _claim(call: Call, run: Run, request: ReviewRequest, key_at: Address[KeyUse] | None) -> Stored[Run] | Run:
+    """Store the run as running and return it with its revision, or else return the run to replay."""
+    store = call.store
+    snapshot_hash = run.content_hash if run.source == "snapshot" else None
+    asked = [request.profile, request.profile_version, request.collection, request.item_id, snapshot_hash]
+    request_hash = jsontext.content_hash(asked)
+
+    def begin(run: Run, *writes: Write, retaken: bool) -> Stored[Run]:
+        pointers = (save(address, RunPointer(run_id=run.id)) for address in pointers_to(run, retaken=retaken))
+        return Stored(run_address(run.id), run, store.write(*writes, *pointers))
+
+    def first_use() -> Stored[Run]:
+        use = [create(key_at, KeyUse(request_hash=request_hash, result_id=run.id))] if key_at else []
+        return begin(run, create(run_address(run.id), run), *use, retaken=False)
+
+    def later_use() -> Stored[Run] | Run:
+        use = store.get(key_at) if key_at else None
+        earlier = store.load(run_address(use.result_for(request_hash))) if use else None
+        if earlier is None:
+            return first_use()
+        if (standing := as_of(earlier.value, call.now())).status != "error":
+            return standing
+        retry = run.model_copy(update={"id": standing.id})
+        outdated = set(pointers_to(standing, retaken=True)) - set(pointers_to(retry, retaken=True))
+        return begin(retry, replace(earlier, retry), *map(remove, outdated), retaken=True)
+
+    # Studio's keys are new on every click, so writing first saves a read.
+    try:
+        return first_use()
+    except ConditionFailedError:
+        return until_uncontested(later_use)
+
+
+def _ended(call: Call, run: Run, outcome: Outcome, profile: Profile) -> Run:
+    end: dict[str, Any] = {
+        "provider": outcome.provider,
+        "model": outcome.model,
+        "latency_ms": outcome.latency_ms,
+        "completed_at": timestamp(call.now()),
+    }
+    if isinstance(result := outcome.result, ApiError):
+        return run.model_copy(update=end | {"status": "error", "error_code": result.code})
+    status = "abstained" if abstains(result.answers, profile.min_confidence) else "success"
+    return run.model_copy(update=end | dict(result) | {"status": status})
+
+
+def _record_end(call: Call, claim: Stored[Run], run: Run, outcome: Outcome) -> bool:
+    """False when a retry has taken the run over, whose result then stands."""
+    writes = replace(claim, run), outcome.audit
+    try:
+        try:
+            call.store.write(*writes)
+        except UnavailableError:
+            # The answer is paid for, and a run left `running` would hold its key for minutes.
+            call.store.write(*writes)
+    except ConditionFailedError:
+        call.store.write(outcome.audit)
+        return call.store.get(claim.address) == run
+    return True
