@@ -138,7 +138,9 @@ def precision_recall(
         return _chart(axes, f"Precision against recall.{point}")
 
 
-def intervals(rows: Sequence[IntervalRow], *, x_label: str, percent: bool = False) -> Chart:
+def intervals(
+    rows: Sequence[IntervalRow], *, x_label: str, percent: bool = False, threshold_label: str = "Threshold"
+) -> Chart:
     """Estimates on one scale, each with its interval and the threshold that it is held against."""
     with _axes(0.85 + 0.46 * len(rows), left=0.2) as axes:
         _rows(axes, len(rows), x_label)
@@ -148,7 +150,7 @@ def intervals(rows: Sequence[IntervalRow], *, x_label: str, percent: bool = Fals
             if row.low is not None and row.high is not None:
                 axes.plot([row.low, row.high], [y + 0.16] * 2, color=colour, linewidth=2.5, alpha=0.6)
             if row.threshold is not None:
-                axes.plot(row.threshold, y + 0.16, "|", color=_INK, ms=14, mew=1.6, label="Threshold")
+                axes.plot(row.threshold, y + 0.16, "|", color=_INK, ms=14, mew=1.6, label=threshold_label)
             if row.estimate is not None:
                 axes.plot(row.estimate, y + 0.16, marker, color=colour, ms=7, mew=0)
         if percent:

@@ -1,0 +1,91 @@
+"""`draftproof compare`."""
+
+import argparse
+import json
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from draftproof.errors import InputError
+
+if TYPE_CHECKING:
+    from draftproof_eval.run import Run
+
+
+def main(argv: list[str]) -> int:
+    options = _parser().parse_args(argv)
+
+    from draftproof_eval.baseline import load_baseline
+    from draftproof_eval.compare import compare_runs
+    from draftproof_eval.compare_text import format_comparison
+
+    a, b = load_baseline(options.a), load_baseline(options.b)
+    at_a = {**a.thresholds, **read_thresholds(options.threshold, a.run)}
+    at_b = at_a | read_thresholds(options.threshold_b, b.run)
+    comparison = compare_runs(a.run, b.run, thresholds=at_a, thresholds_b=at_b)
+    if options.html:
+        from draftproof_eval.html import render_comparison
+
+        _write_page(options.html, render_comparison(comparison))
+    if options.json:
+        print(json.dumps(comparison.to_json(), indent=2))
+    else:
+        print(format_comparison(comparison, as_markdown=options.markdown))
+    return 0
+
+
+def read_thresholds(given: Sequence[str], run: "Run") -> dict[str, float]:
+    """Each is `VALUE`, for every noul, or `QUESTION=VALUE`, which wins."""
+    nouls = [key for key, column in run.columns.items() if column.type == "noul"]
+    thresholds: dict[str, float] = {}
+    for text in sorted(given, key=lambda text: "=" in text):
+        key, _, number = text.rpartition("=")
+        if not (number.strip().replace(".", "", 1).isdecimal() and float(number) <= 1):
+            raise InputError(f"A threshold is a number from 0 to 1, or QUESTION=NUMBER, not {text!r}.")
+        if not nouls or (key and key not in nouls):
+            raise InputError(
+                f"The threshold {text} fits no noul question. The run has: {', '.join(nouls) or 'none'}."
+            )
+        thresholds |= dict.fromkeys([key] if key else nouls, float(number))
+    return thresholds
+
+
+def add_shared_options(parser: argparse.ArgumentParser, *, threshold_default: str) -> None:
+    parser.add_argument(
+        "--threshold",
+        action="append",
+        default=[],
+        metavar="[QUESTION=]P",
+        help=f"where a noul counts as yes, in both runs; default: {threshold_default}",
+    )
+    form = parser.add_mutually_exclusive_group()
+    form.add_argument("--json", action="store_true", help="print everything as JSON")
+    form.add_argument("--markdown", action="store_true", help="print a summary for a pull request")
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="draftproof compare",
+        description="Compare two evaluations case by case. It needs no key and makes no request.",
+        allow_abbrev=False,
+    )
+    parser.add_argument(
+        "a", metavar="A", help="the earlier run: a report of `draftproof eval --out`, or a baseline"
+    )
+    parser.add_argument("b", metavar="B", help="the later run")
+    add_shared_options(parser, threshold_default="A's")
+    parser.add_argument(
+        "--threshold-b", action="append", default=[], metavar="[QUESTION=]P", help="another threshold for B"
+    )
+    parser.add_argument("--html", type=Path, metavar="FILE", help="also write a page with charts")
+    return parser
+
+
+def _write_page(path: Path, page: str) -> None:
+    # Besides A and B, their answers files and datasets are inputs. None of them is a page.
+    if path.is_file() and path.stat().st_size:
+        with path.open("rb") as existing:
+            if not existing.read(9).lower().startswith((b"<!doctype", b"<html")):
+                raise InputError(f"{path} exists and is not an HTML page. Choose another --html.")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(page, encoding="utf-8")
