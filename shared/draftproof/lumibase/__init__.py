@@ -1,0 +1,1 @@
+"""LumiBase as the source of identity, content and the settings that are not ours."""
