@@ -18,6 +18,8 @@ COMMANDS: dict[str, tuple[str, str]] = {
     "pilot plan": ("pilot_plan", "Work out how long a pilot needs and how likely each verdict is"),
     "pilot simulate": ("pilot_simulate", "Run a protocol on simulated editors"),
     "pilot register": ("pilot_register", "Register a randomised pilot"),
+    "pilot list": ("pilot_list", "List a site's registered pilots"),
+    "pilot close": ("pilot_close", "Close or abandon the open pilot"),
     "eval": ("evaluate", "Evaluate a model on labelled cases (also `jev-eval`)"),
     "tune": ("tune", "Choose a threshold from probabilities and outcomes (also `jev-tune`)"),
     "compare": ("compare", "Compare two evaluations case by case"),

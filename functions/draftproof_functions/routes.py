@@ -15,6 +15,7 @@ HANDLERS = (
     "feedback",
     "sessions",
     "metrics",
+    "pilots",
     "audit",
 )
 """Modules of this package. Each has an `api` and its Lambda entry point, `handler`."""

@@ -6,11 +6,11 @@ from functools import cached_property
 from typing import Any, Generic, TypeVar, get_type_hints
 
 from draftproof.access.callers import Need
-from draftproof.storage.records import Address, Record
+from draftproof.storage.site_store import Expected
 
 T = TypeVar("T")
 
-Reads = Callable[[Mapping[str, Any]], Iterable[Address[Record]]]
+Reads = Callable[[Mapping[str, Any]], Iterable[Expected]]
 
 
 @dataclass(frozen=True)

@@ -54,6 +54,7 @@ class TokenIdentity:
             raise ApiError("UNAUTHENTICATED", "The token's subject is not a usable user id.")
         if claims.get("site", store.site) != store.site:
             return Caller("user", user, frozenset(), refusal="principal_site_mismatch")
+        store.expect_user(user)
         member = store.get(member_address(user))
         return Caller("user", user, frozenset(member.roles if member else ()), credential)
 

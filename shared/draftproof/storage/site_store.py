@@ -24,6 +24,9 @@ from draftproof.storage.table import (
 
 T = TypeVar("T")
 
+Expected = Address[Record] | Callable[[str], Address[Record]]
+"""A record to fetch ahead. A function addresses one of the calling user's own, from their id."""
+
 _REVISION = "revision"
 _RACES = 20
 _EVERYTHING = Span()
@@ -37,11 +40,20 @@ class SiteStore:
         self.site = site
         self.clock = clock
         self._expected: list[Key] = []
+        self._expected_of_user: list[Callable[[str], Address[Record]]] = []
         self._fetched: dict[Key, Item | None] = {}
 
-    def expect(self, *addresses: Address[Record]) -> None:
+    def expect(self, *addresses: Expected) -> None:
         """Fetch these with the next read, to save round trips. Each is served once, then read afresh."""
-        self._expected += map(self.key, addresses)
+        for address in addresses:
+            if isinstance(address, Address):
+                self._expected.append(self.key(address))
+            else:
+                self._expected_of_user.append(address)
+
+    def expect_user(self, user: str) -> None:
+        """For an identity to call once it knows the user, and before it reads anything."""
+        self.expect(*(address_of(user) for address_of in self._expected_of_user))
 
     def get(self, address: Address[R]) -> R | None:
         stored = self.load(address)
