@@ -89,6 +89,11 @@ class SiteStore:
             # When a reply is lost the SDK sends the write again, and it then meets itself.
             if (failure.current or {}).get(_REVISION) != revision:
                 raise
+        except UnavailableError:
+            # A write that timed out may have happened. Reporting it as lost would invite a second one.
+            witnesses = [put.key for put in puts if put.item][:1]
+            if not any(item.get(_REVISION) == revision for item in self.table.get(witnesses).values()):
+                raise
         return revision
 
     def update(self, address: Address[Record], update: Update) -> Item:
