@@ -4,31 +4,32 @@ import argparse
 import json
 from pathlib import Path
 from typing import TYPE_CHECKING, NoReturn
+from urllib.parse import quote
 
 from draftproof.errors import DraftproofError, InputError
 from draftproof_cli.service_client import ServiceClient, add_service_options, service_option
 
 if TYPE_CHECKING:
     from draftproof.pilots.report import Report
+    from draftproof.trials.report import TrialReport
 
 
 def main(argv: list[str]) -> int:
     try:
         options = _parser().parse_args([word for word in argv if word != "--"])
-        report = _report(options)
+        report = _registered_report(options) or _v1_report(options)
     except InputError as error:
         # The report command that this one replaces exits 1 on bad input, and scripts rely on it.
         raise DraftproofError(str(error)) from None
 
-    from draftproof.pilots.report_markdown import render_markdown
-
+    status, markdown = _rendered(report)
     document = json.dumps(report.model_dump(), indent=2, ensure_ascii=False) + "\n"
     files = {
         options.out / f"{report.file_stem}.json": document,
-        options.out / f"{report.file_stem}.md": render_markdown(report),
+        options.out / f"{report.file_stem}.md": markdown,
     }
     _write(files, inputs=[options.metrics, options.adjudication])
-    status = f"{report.status}, simulated" if report.simulated else report.status
+    status = f"{status}, simulated" if report.simulated else status
     summary = f"Wrote the report ({status}) to {' and '.join(map(str, files))}. Decision: {report.decision}\n"
     print(document if options.json else summary, end="")
     return 0
@@ -60,14 +61,56 @@ def _parser() -> argparse.ArgumentParser:
         "--json", action="store_true", help="print the report too, in place of the summary line"
     )
     add_service_options(parser)
+    parser.add_argument("--protocol", choices=("v1", "v2"), help="default: v2 if a pilot is registered")
+    parser.add_argument("--pilot", metavar="ID", help="a registered pilot (default: the newest)")
     parser.add_argument(
-        "--from", dest="start", metavar="DATE", help="default: when the pilot was switched on"
+        "--from", dest="start", metavar="DATE", help="v1 only; default: when the pilot was switched on"
     )
-    parser.add_argument("--to", dest="end", metavar="DATE", help="not included; default: now")
+    parser.add_argument("--to", dest="end", metavar="DATE", help="v1 only; not included; default: now")
     return parser
 
 
-def _report(options: argparse.Namespace) -> "Report":
+def _registered_report(options: argparse.Namespace) -> "TrialReport | None":
+    """None when the report to write is v1's."""
+    asked = options.protocol == "v2" or options.pilot
+    for_v1 = (options.metrics, options.template, options.adjudication, options.start, options.end)
+    if options.protocol == "v1" or any(for_v1):
+        if asked:
+            raise InputError(
+                "A registered pilot's report comes whole from the service. "
+                "--metrics, --template, --adjudication, --from and --to are for v1, as --pilot is for v2."
+            )
+        return None
+    if not (asked or service_option(options, "token")):
+        return None
+
+    service = ServiceClient(options)
+    pilot_id = options.pilot or next((each["id"] for each in service.each("/ai/pilots", {"limit": 1})), None)
+    if not pilot_id:
+        if asked:
+            raise InputError("This site has no registered pilot.")
+        return None
+
+    from draftproof.trials.report import TrialReport
+
+    return TrialReport.model_validate(service.call("GET", f"/ai/pilots/{quote(pilot_id, safe='')}/report"))
+
+
+def _rendered(report: "Report | TrialReport") -> tuple[str, str]:
+    """The report's status, and its Markdown."""
+    from draftproof.pilots.report import Report
+
+    if isinstance(report, Report):
+        from draftproof.pilots.report_markdown import render_markdown as render_v1
+
+        return report.status, render_v1(report)
+
+    from draftproof.trials.report_markdown import render_markdown
+
+    return report.pilot.stage, render_markdown(report)
+
+
+def _v1_report(options: argparse.Namespace) -> "Report":
     from draftproof.clock import utc_now
     from draftproof.pilots.metrics_file import check_metrics, unwrap
     from draftproof.pilots.report import Report, build_report, check_adjudication

@@ -1,6 +1,7 @@
 """Running reviews, and reading them back."""
 
-from typing import Annotated
+from collections.abc import Mapping
+from typing import Annotated, Any
 
 from pydantic import Field
 
@@ -9,11 +10,12 @@ from draftproof.decisions.quota import QUOTA
 from draftproof.models import Name
 from draftproof.pilots.rollout import PLACEMENT_READS
 from draftproof.reviews import visibility
-from draftproof.reviews.profiles import active_address
+from draftproof.reviews.profiles import active_address, archived_address
 from draftproof.reviews.reviewing import ReviewRequest, review
 from draftproof.reviews.runs import RunView
 from draftproof.services import Call
 from draftproof.storage.paging import Listing, PageQuery
+from draftproof.storage.site_store import Expected
 from draftproof_functions.web.api import Api
 from draftproof_functions.web.headers import Idempotent
 from draftproof_functions.web.route import Reply
@@ -28,12 +30,19 @@ class RunsQuery(PageQuery):
     limit: Annotated[int, Field(ge=1, le=500)] = 50
 
 
+def _review_reads(hints: Mapping[str, Any]) -> list[Expected]:
+    key, version = str(hints.get("profile")), hints.get("profileVersion")
+    # A registered pilot goes on with its version after a newer one has archived it.
+    archived = [archived_address(key, version)] if isinstance(version, int) and 0 < version < 10**9 else []
+    return [*PLACEMENT_READS, QUOTA, active_address(key), *archived]
+
+
 @api.route(
     "POST",
     "/ai/reviews",
     needs=Need.DECIDE,
     statuses=(201, 200),
-    reads=lambda hints: (*PLACEMENT_READS, QUOTA, active_address(str(hints.get("profile")))),
+    reads=_review_reads,
     audited=frozenset({"FORBIDDEN"}),
 )
 def post_review(call: Call, headers: Idempotent, body: ReviewRequest) -> Reply[RunView]:

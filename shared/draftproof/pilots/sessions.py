@@ -1,5 +1,7 @@
 """Editor sessions: how long one editor spent on one item, and which suggestions they saw."""
 
+from datetime import timedelta
+from functools import partial
 from typing import Annotated
 
 from pydantic import AfterValidator, ConfigDict, Field, ValidationInfo, field_validator
@@ -11,12 +13,13 @@ from draftproof.decisions.questions import MAX_QUESTIONS, QuestionKey
 from draftproof.errors import ApiError
 from draftproof.idempotency import KeyUse, key_address
 from draftproof.models import Model, Name, Omittable, Request, distinct, length
-from draftproof.pilots.rollout import placement
+from draftproof.pilots.rollout import Placement, placement
 from draftproof.reviews.runs import COMPLETED, find_run
 from draftproof.services import Call
 from draftproof.settings.ai_decisions import Arm
 from draftproof.storage.records import Address, Kind, Record, create, save
 from draftproof.storage.site_store import until_uncontested
+from draftproof.trials.following import for_session
 
 Locale = Annotated[str, Field(pattern=r"^[A-Za-z]{2,3}(?:-[A-Za-z0-9]{2,8})*$", max_length=128)]
 
@@ -63,6 +66,7 @@ class SessionView(Model):
 class Session(SessionView, Record):
     pilot_id: str | None = None
     """Set in a registered pilot, whose sessions are in no jev-pilot-v1 figure."""
+    pilot_period: int | None = None
 
 
 class SessionPointer(Record):
@@ -76,25 +80,27 @@ def session_address(session_id: str) -> Address[Session]:
 
 
 def record_session(call: Call, request: SessionRequest, idempotency_key: str | None = None) -> SessionView:
-    mode = placement(call, request.collection).mode
-    if mode == "off":
+    opened = call.now() - timedelta(milliseconds=request.duration_ms)
+    place = placement(call, request.collection, partial(for_session, claimed=request.mode, opened=opened))
+    if place.mode == "off":
         raise ApiError("DECISION_DISABLED", "This collection is not in a running pilot.")
     if call.caller.type != "user":
         raise ApiError(
             "FORBIDDEN", "Only a person's time counts in a pilot, so an API key records no session."
         )
     key_at = key_address("session", call.caller, idempotency_key) if idempotency_key else None
-    return SessionView(**dict(until_uncontested(lambda: _record(call, request, mode, key_at))))
+    return SessionView(**dict(until_uncontested(lambda: _record(call, request, place, key_at))))
 
 
-def _record(call: Call, request: SessionRequest, mode: Arm, key_at: Address[KeyUse] | None) -> Session:
+def _record(call: Call, request: SessionRequest, place: Placement, key_at: Address[KeyUse] | None) -> Session:
     store, now = call.store, call.now()
     request_hash = jsontext.content_hash(dict(request))
     use = store.get(key_at) if key_at else None
     if use and (earlier := store.get(session_address(use.result_for(request_hash)))):
         return earlier
-    if request.mode != mode:
-        raise ApiError("REVIEW_SESSION_MODE_MISMATCH", f"This collection is in {mode} mode.")
+    if request.mode != place.mode:
+        subject = "This session opened" if place.pilot else "This collection is"
+        raise ApiError("REVIEW_SESSION_MODE_MISMATCH", f"{subject} in {place.mode} mode.")
     if request.run_id is not None:
         _check_run(call, request.run_id, request)
 
@@ -104,6 +110,8 @@ def _record(call: Call, request: SessionRequest, mode: Arm, key_at: Address[KeyU
         principal_type="user",
         principal_id=call.caller.id,
         created_at=timestamp(now),
+        pilot_id=place.pilot_id,
+        pilot_period=place.period,
     )
     writes = [create(session_address(session.id), session)]
     if session.run_id:

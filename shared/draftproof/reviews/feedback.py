@@ -9,7 +9,7 @@ from draftproof.clock import Timestamp, new_id, timestamp
 from draftproof.decisions.questions import MAX_QUESTIONS, QuestionKey
 from draftproof.errors import ApiError
 from draftproof.models import Model, Omittable, Request, at_most_bytes, distinct
-from draftproof.pilots.rollout import not_assisted, placement
+from draftproof.pilots.rollout import not_assisted, takes_verdicts
 from draftproof.reviews.runs import COMPLETED, RunView, find_run
 from draftproof.reviews.visibility import show
 from draftproof.services import Call
@@ -73,7 +73,7 @@ def feedback_address(run_id: str, principal_type: str, principal_id: str) -> Add
 
 def record_feedback(call: Call, run_id: str, request: FeedbackRequest) -> list[Feedback]:
     run = find_run(call.store, run_id)
-    if run and placement(call, run.collection).mode != "assisted":
+    if run and not takes_verdicts(call, run.collection, run.pilot_id):
         raise not_assisted()
     _check(show(call, run), request)
     held = until_uncontested(lambda: _add_verdicts(call, run_id, request.entries))

@@ -12,7 +12,7 @@ from draftproof.decisions.governed import Outcome, governed_call, prepared
 from draftproof.errors import ApiError, UnavailableError
 from draftproof.idempotency import KeyUse, key_address
 from draftproof.models import IdempotencyKey, Name, Omittable, Request
-from draftproof.pilots.rollout import not_assisted, placement
+from draftproof.pilots.rollout import Placement, not_assisted, placement
 from draftproof.reviews.content import Draft
 from draftproof.reviews.profiles import Profile, ProfileKey, Version, get_profile
 from draftproof.reviews.runs import Run, RunPointer, RunView, abstains, as_of, pointers_to, run_address
@@ -21,6 +21,7 @@ from draftproof.services import Call
 from draftproof.storage.records import Address, Stored, Write, create, remove, replace, save
 from draftproof.storage.site_store import until_uncontested
 from draftproof.storage.table import ConditionFailedError
+from draftproof.trials.following import for_review
 
 
 class ReviewRequest(Request):
@@ -45,7 +46,7 @@ class Reviewed:
 
 
 def review(call: Call, request: ReviewRequest, idempotency_key: str | None = None) -> Reviewed:
-    place = placement(call, request.collection)
+    place = placement(call, request.collection, for_review)
     if place.mode != "assisted":
         refusal = not_assisted()
         call.store.write(audit_event(call, refusal))
@@ -60,7 +61,7 @@ def review(call: Call, request: ReviewRequest, idempotency_key: str | None = Non
     call = prepared(call)
     key = idempotency_key or request.idempotency_key
     key_at = key_address("review", call.caller, key) if key else None
-    run = _new_run(call, profile, request, draft, key_at)
+    run = _new_run(call, place, profile, request, draft, key_at)
     claim = _claim(call, run, request, key_at)
     if isinstance(claim, Run):
         return Reviewed(show(call, claim), replayed=True)
@@ -70,7 +71,8 @@ def review(call: Call, request: ReviewRequest, idempotency_key: str | None = Non
         place.setting,
         draft.values,
         profile.questions,
-        still_wanted=lambda setting: setting.mode_of(request.collection) == "assisted",
+        model=place.pilot.model if place.pilot else None,
+        still_wanted=lambda setting: place.still_assisted(request.collection, setting),
     )
     run = _ended(call, claim.value, outcome, profile)
     kept = _record_end(call, claim, run, outcome)
@@ -99,7 +101,12 @@ def _draft(call: Call, profile: Profile, request: ReviewRequest) -> Draft:
 
 
 def _new_run(
-    call: Call, profile: Profile, request: ReviewRequest, draft: Draft, key_at: Address[KeyUse] | None
+    call: Call,
+    place: Placement,
+    profile: Profile,
+    request: ReviewRequest,
+    draft: Draft,
+    key_at: Address[KeyUse] | None,
 ) -> Run:
     now, provider = call.now(), call.services.provider
     return Run(
@@ -120,6 +127,8 @@ def _new_run(
         principal_id=call.caller.id,
         fields=[name for name in profile.fields if name not in draft.omitted_fields],
         idempotency=key_at.sort if key_at else None,
+        pilot_id=place.pilot_id,
+        pilot_period=place.period,
     )
 
 

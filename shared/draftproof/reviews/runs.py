@@ -60,6 +60,7 @@ class Run(RunFields, Record):
     """The sort key of the run's idempotency record."""
     pilot_id: str | None = None
     """Set in a registered pilot, whose runs are in no jev-pilot-v1 figure."""
+    pilot_period: int | None = None
 
     def made_by(self, caller: Caller) -> bool:
         return (self.principal_type, self.principal_id) == (caller.type, caller.id)

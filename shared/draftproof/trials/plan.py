@@ -93,6 +93,7 @@ class Design(Model):
 
 
 class Plan(Design):
+    pairs: Annotated[StrictInt, Field(ge=2 * MIN_EDITORS, le=MAX_PAIRS)] = 100
     protocol_version: Literal["jev-pilot-v2"] = "jev-pilot-v2"
     collections: Annotated[tuple[Name, ...], Field(min_length=1, max_length=100)]
     profile: Annotated[str, Field(pattern=r"^[a-z0-9][a-z0-9_-]{0,63}$")]
@@ -124,8 +125,8 @@ class Plan(Design):
 
     @model_validator(mode="after")
     def _room_for_every_look(self) -> Self:
-        if self.pairs < 2 * MIN_EDITORS or len(set(self.look_pairs)) < len(self.looks):
-            raise ValueError(f"a pilot needs at least {2 * MIN_EDITORS} pairs, and new ones for each look")
+        if len(set(self.look_pairs)) < len(self.looks):
+            raise ValueError("two looks fall on the same number of pairs")
         return self
 
     @field_validator("time_zone")

@@ -6,8 +6,9 @@ from zoneinfo import ZoneInfo
 from draftproof.clock import Timestamp, new_id, timestamp
 from draftproof.decisions.provider import EMBEDDED
 from draftproof.errors import ApiError
-from draftproof.reviews.profiles import get_profile
+from draftproof.reviews.profiles import Profile, get_profile, list_profiles
 from draftproof.services import Call
+from draftproof.storage.paging import Listing, PageQuery
 from draftproof.storage.records import Address, Kind, Record, create
 from draftproof.storage.site_store import SiteStore
 from draftproof.storage.table import ConditionFailedError
@@ -67,6 +68,14 @@ def register(call: Call, plan: Plan) -> Pilot:
         message = "This site already has an open pilot. Close or abandon it first."
         raise ApiError("PILOT_ALREADY_OPEN", message, status=409) from None
     return pilot
+
+
+def offered_profiles(store: SiteStore, collection: str | None, query: PageQuery) -> Listing[Profile]:
+    """Studio runs the first profile that it is offered, so a new one would otherwise spoil an open pilot."""
+    pilot = store.get(OPEN_PILOT)
+    if pilot and collection in pilot.collections:
+        return Listing([get_profile(store, pilot.profile, pilot.profile_version)])
+    return list_profiles(store, collection, query)
 
 
 def longest_days(retention_days: int) -> int:

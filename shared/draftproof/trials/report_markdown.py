@@ -8,6 +8,7 @@ from draftproof.trials.verdict import AcceptanceTest
 from draftproof.trials.wording import figure, requirement
 
 _EFFECT = ["Pairs", "Time ratio", "95% interval"]
+_SPLITS_NOTE = "These intervals do not allow for the repeated looks, and decide nothing."
 _VERDICTS = ["Viewed", "Accepted", "Edited", "Rejected"]
 
 
@@ -33,7 +34,7 @@ def render_markdown(report: TrialReport) -> str:
             table(["Editor", *_EFFECT], ([e.name, *_effect_cells(e)] for e in report.editors)),
         ]
     if report.splits:
-        blocks += ["## Splits", *_splits(report.splits)]
+        blocks += ["## Splits", _SPLITS_NOTE, *_splits(report.splits)]
     blocks += ["## Registered plan", _plan(report), "## Limitations", bullets(report.limitations)]
     return "\n\n".join(blocks) + "\n"
 

@@ -80,9 +80,10 @@ def _missing(plan: Plan, findings: Findings) -> Iterator[str]:
             yield f"{number} has its pairs, and is taken two hours after the current period ends."
     if findings.looks and findings.breakdown:
         yield from (EXPLANATIONS[obstacle] for obstacle in findings.looks[-1].obstacles)
+        growth = plan.pairs / max(1, findings.looks[-1].pairs) if findings.stage == "running" else None
         for each in findings.looks[-1].criteria:
             if each.status == "undecided":
-                yield _unsettled(each, findings.breakdown.more_needed[each.id], findings.stage == "running")
+                yield _unsettled(each, findings.breakdown.more_needed[each.id], growth)
     yield from _adjudication(plan, findings)
 
 
@@ -111,15 +112,17 @@ def _standing(criterion: Criterion) -> str:
     return f"{criterion.label}: {observed} ({low} to {high}), where the plan needs {requirement(criterion)}."
 
 
-def _unsettled(criterion: Criterion, more: int | None, running: bool) -> str:
+def _unsettled(criterion: Criterion, more: int | None, growth: float | None) -> str:
+    """`growth` is how many times its present data the pilot will have. None once the looks are over."""
     standing = _standing(criterion)
     if criterion.low is None:
         return standing
     if more is None:
         return f"{standing} It is so near the threshold that no practical sample would settle it."
-    if not running:
-        total = criterion.sample_count + more
+    total = criterion.sample_count + more
+    if growth is None:
         return f"{standing} If that holds, settling it takes a pilot of {total:,} {criterion.unit} or more."
     if more <= 1:
         return f"{standing} If that holds, the last look, which is the least strict, would settle it."
-    return f"{standing} If that holds, about {more:,} more {criterion.unit} would settle it."
+    beyond = ", which is more than this pilot will collect" if total > growth * criterion.sample_count else ""
+    return f"{standing} If that holds, about {more:,} more {criterion.unit} would settle it{beyond}."
