@@ -1,1 +1,90 @@
-"""Evaluate a decision model on labelled cases."""
+"""Evaluating a decision model on labelled cases: dataset, answers, metrics, report.
+
+Each name is imported when first used, so that a command's help and a step without statistics stay quick.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+__all__ = [
+    "INPUT_USD_PER_MTOK",
+    "OUTPUT_USD_PER_MTOK",
+    "Case",
+    "Dataset",
+    "Limits",
+    "ReportOptions",
+    "Run",
+    "RunStoppedError",
+    "answer_dataset",
+    "binary_metrics",
+    "build_report",
+    "choice_metrics",
+    "choose_source",
+    "ece",
+    "estimate_cost_usd",
+    "format_report",
+    "invariance_deltas",
+    "label_to_binary",
+    "label_to_score_index",
+    "load_dataset",
+    "load_run",
+    "make_dataset",
+    "mcnemar_test",
+    "parse_dataset",
+    "parse_dataset_json",
+    "parse_dataset_jsonl",
+    "pearson_corr",
+    "pr_auc",
+    "reliability_bins",
+    "run_eval",
+    "score_metrics",
+    "threshold_sweep",
+    "tune",
+    "wilson_interval",
+]  # fmt: skip
+
+if TYPE_CHECKING:
+    from draftproof_eval.cases import Case
+    from draftproof_eval.costs import INPUT_USD_PER_MTOK, OUTPUT_USD_PER_MTOK, estimate_cost_usd
+    from draftproof_eval.dataset import (
+        Dataset,
+        load_dataset,
+        make_dataset,
+        parse_dataset,
+        parse_dataset_json,
+        parse_dataset_jsonl,
+    )
+    from draftproof_eval.evaluation import answer_dataset, run_eval
+    from draftproof_eval.figures import wilson_interval
+    from draftproof_eval.labels import label_to_binary, label_to_score_index
+    from draftproof_eval.metrics import (
+        binary_metrics,
+        choice_metrics,
+        ece,
+        invariance_deltas,
+        mcnemar_test,
+        pearson_corr,
+        pr_auc,
+        reliability_bins,
+        score_metrics,
+        threshold_sweep,
+        tune,
+    )
+    from draftproof_eval.report import build_report
+    from draftproof_eval.report_options import ReportOptions
+    from draftproof_eval.run import Run, load_run
+    from draftproof_eval.runner import Limits, RunStoppedError
+    from draftproof_eval.sources import choose_source
+    from draftproof_eval.text import format_report
+else:
+    # Lightest first: a name is looked for in each until it is found.
+    _MODULES = (
+        "costs", "labels", "sources", "report_options", "cases", "dataset",
+        "runner", "run", "figures", "text", "report", "metrics", "evaluation",
+    )  # fmt: skip
+
+    def __getattr__(name: str) -> object:
+        for module in _MODULES if name in __all__ else ():
+            if name in (names := vars(import_module(f"draftproof_eval.{module}"))):
+                return names[name]
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

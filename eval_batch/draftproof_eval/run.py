@@ -2,8 +2,8 @@
 
 import math
 from array import array
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
@@ -90,14 +90,15 @@ class Run:
     def questions(self) -> Questions:
         return self.header.questions
 
+    def reused(self) -> "Run":
+        """The same run as one that asked nothing, for scoring it again."""
+        answered = len(self.ids) * self.header.repeat - len(self.errors)
+        return replace(self, usage=replace(self.usage, attempts=0, reused=answered, paid_input_tokens=0))
+
     @cached_property
     def units(self) -> Ints | None:
         """A number for each case, shared within a `pair` group. None if there are no pairs."""
-        if not any(self.pairs):
-            return None
-        first: dict[str, int] = {}
-        numbers = (first.setdefault(pair, i) if pair else i for i, pair in enumerate(self.pairs))
-        return np.fromiter(numbers, np.int64, len(self.pairs))
+        return unit_numbers(self.pairs)
 
     @cached_property
     def slice_rows(self) -> dict[str, Ints]:
@@ -107,6 +108,20 @@ class Run:
         codes = np.fromiter(map(number.__getitem__, self.slices), np.int64, len(self.slices))
         groups = np.split(np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes))[:-1])
         return dict(zip(names, groups, strict=False))
+
+
+def unit_numbers(pairs: Sequence[str | None]) -> Ints | None:
+    if not any(pairs):
+        return None
+    first: dict[str, int] = {}
+    numbers = (first.setdefault(pair, i) if pair else i for i, pair in enumerate(pairs))
+    return np.fromiter(numbers, np.int64, len(pairs))
+
+
+def squared_error(probabilities: Mapping[str, float], truth: str) -> float:
+    """Summed over the options, so from 0 to 2. An option without a probability has 0."""
+    others = [p * p for option, p in probabilities.items() if option != truth]
+    return math.fsum(others) + (1 - probabilities.get(truth, 0.0)) ** 2
 
 
 class RunBuilder:
@@ -213,9 +228,7 @@ class _ColumnBuilder:
         if answer.confidence is not None:
             self._confidence[i] = answer.confidence
         if truth is not None and (given or answer.score is None):
-            right = self._keys[truth]
-            others = [p * p for key, p in given.items() if key != right]
-            self._error[i] = math.fsum(others) + (1 - given.get(right, 0.0)) ** 2
+            self._error[i] = squared_error(given, self._keys[truth])
 
     def _likeliest(self, score: float, given: dict[str, float]) -> int:
         highest = max(given.values(), default=0.0)
@@ -249,7 +262,7 @@ def load_run(path: FilePath) -> Run:
 
 
 def open_answers(path: FilePath) -> tuple[Header, Iterable[Record]]:
-    file, run_id = _answers_file(path)
+    file, run_id = answers_file(path)
     lines = read_lines(file)
     header = decode_header(next(lines, ""), str(file))
     if run_id not in (None, header.run_id):
@@ -259,10 +272,11 @@ def open_answers(path: FilePath) -> tuple[Header, Iterable[Record]]:
     return header, decode_records(lines, str(file), first_line=2)
 
 
-def _answers_file(path: FilePath) -> tuple[FilePath, str | None]:
+def answers_file(path: FilePath) -> tuple[Path, str | None]:
+    """The file itself, or the one that a report names, with the run that the report expects in it."""
     try:
         if "format" in parse_json(next(read_lines(path), "")):
-            return path, None
+            return Path(path), None
     except (ValueError, TypeError):
         pass
     report = read_json(path)

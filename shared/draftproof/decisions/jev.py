@@ -5,9 +5,7 @@ import time
 import urllib3
 
 from draftproof.decisions.provider import Endpoint
-from draftproof.decisions.wire import Fault, ProviderError, Questions, Reply, encode_request, read_reply
-
-MAX_REPLY_BYTES = 8 * 2**20
+from draftproof.decisions.wire import Questions, Reply, check_size, encode_request, no_reply, read_reply
 
 
 class JevProvider:
@@ -36,9 +34,7 @@ class JevProvider:
             )
             body = _read_by(response, deadline)
         except (urllib3.exceptions.HTTPError, TimeoutError) as error:
-            if time.monotonic() >= deadline:
-                raise ProviderError(Fault.TIMEOUT, "Jev did not answer in time") from error
-            raise ProviderError(Fault.UNREACHABLE, "Jev could not be reached") from error
+            raise no_reply(timed_out=time.monotonic() >= deadline) from error
         return read_reply(response.status, response.headers, body, model=model, questions=questions)
 
 
@@ -48,8 +44,7 @@ def _read_by(response: urllib3.BaseHTTPResponse, deadline: float) -> bytes:
     try:
         while chunk := response.read1(2**16):
             body += chunk
-            if len(body) > MAX_REPLY_BYTES:
-                raise ProviderError(Fault.MALFORMED, "Jev's reply is too large")
+            check_size(body)
             if (left := deadline - time.monotonic()) <= 0:
                 raise TimeoutError
             if response.connection and response.connection.sock:  # type: ignore[attr-defined]

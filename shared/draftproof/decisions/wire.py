@@ -3,7 +3,7 @@
 import json
 import random
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any, Literal, cast
@@ -93,18 +93,40 @@ _FAULT_BY_STATUS = {
     **dict.fromkeys((502, 503, 504, 529), Fault.UNREACHABLE),
 }
 _FLOAT_RESIDUE = 1e-9
+_ENCODER = json.JSONEncoder(separators=(",", ":"), ensure_ascii=False)
+MAX_REPLY_BYTES = 8 * 2**20
+
+
+def encode_json(value: object) -> bytes:
+    # Only a lone surrogate has no UTF-8 form, and its backslash form is its JSON escape.
+    return _ENCODER.encode(value).encode(errors="backslashreplace")
+
+
+def request_encoder(model: str, questions: Questions) -> Callable[[bytes], bytes]:
+    """From an encoded state to a request body, with the part that many requests share encoded once."""
+    head = b'{"model":%b,"state":' % encode_json(model)
+    tail = b',"questions":%b}' % encode_json(questions)
+    return lambda state: head + state + tail
 
 
 def encode_request(model: str, state: object, questions: Questions) -> bytes:
-    request = {"model": model, "state": state, "questions": questions}
-    # Only a lone surrogate has no UTF-8 form, and its backslash form is its JSON escape.
-    return json.dumps(request, separators=(",", ":"), ensure_ascii=False).encode(errors="backslashreplace")
+    return request_encoder(model, questions)(encode_json(state))
 
 
 def read_reply(
-    status: int, headers: Mapping[str, str], body: bytes, *, model: str, questions: Questions
+    status: int,
+    headers: Mapping[str, str],
+    body: bytes,
+    *,
+    model: str,
+    questions: Questions,
+    partial: bool = False,
 ) -> Reply:
-    """Check a whole HTTP reply against the questions asked. Nothing is repaired."""
+    """Check a whole HTTP reply against the questions asked. Nothing is repaired.
+
+    With `partial`, what is absent is left out instead of refused: an answer, a confidence, probabilities.
+    An evaluation can count those gaps, where a review would have to show them to an editor.
+    """
     if not 200 <= status < 300:
         raise _refusal(status, headers, body)
     try:
@@ -117,36 +139,48 @@ def read_reply(
     served, usage = reply.get("model"), reply.get("usage")
     return Reply(
         model=served if isinstance(served, str) and 0 < len(served) <= 256 else model,
-        answers={key: check_answer(key, question, answers.get(key)) for key, question in questions.items()},
+        answers={
+            key: check_answer(key, question, answers.get(key), partial=partial)
+            for key, question in questions.items()
+            if not partial or _has_type(answers.get(key), question["type"])
+        },
         input_tokens=_token_count(usage, "input_tokens"),
         output_tokens=_token_count(usage, "output_tokens"),
     )
 
 
-def check_answer(key: str, question: Mapping[str, Any], answer: object) -> Answer:
+def check_answer(key: str, question: Mapping[str, Any], answer: Any, *, partial: bool = False) -> Answer:
     """The answer's own fields, or a MALFORMED error that says which rule it broke."""
     kind = question["type"]
-    if not isinstance(answer, dict) or answer.get("type") != kind:
+    if not _has_type(answer, kind):
         raise _malformed(key, f"is missing, or is not a {kind}")
     if kind == "noul":
         return {"type": "noul", "noul": _number(key, "noul", answer.get("noul"))}
 
-    criteria = question["criteria"]
-    options = criteria if kind == "choice" else {str(level): text for level, text in enumerate(criteria)}
-    probabilities = _distribution(key, options, answer.get("probabilities"))
-    confidence = _number(key, "confidence", answer.get("confidence"))
+    options, checked = question["criteria"], {"type": kind}
     if kind == "score":
-        return {
-            "type": "score",
-            "score": _number(key, "score", answer.get("score"), highest=len(options) - 1),
-            "legend": options,
-            "probabilities": probabilities,
-            "confidence": confidence,
-        }
-    choice = answer.get("choice")
-    if not isinstance(choice, str) or choice not in options:
+        options = {str(level): text for level, text in enumerate(options)}
+        checked["score"] = _number(key, "score", answer.get("score"), highest=len(options) - 1)
+        checked["legend"] = options
+    elif isinstance(choice := answer.get("choice"), str) and choice in options:
+        checked["choice"] = choice
+    else:
         raise _malformed(key, "picks an option that was not offered")
-    return {"type": "choice", "choice": choice, "probabilities": probabilities, "confidence": confidence}
+    checked["probabilities"] = _distribution(key, options, answer.get("probabilities"), partial)
+    if not partial or answer.get("confidence") is not None:
+        checked["confidence"] = _number(key, "confidence", answer.get("confidence"))
+    return cast(Answer, checked)
+
+
+def no_reply(*, timed_out: bool) -> ProviderError:
+    if timed_out:
+        return ProviderError(Fault.TIMEOUT, "Jev did not answer in time")
+    return ProviderError(Fault.UNREACHABLE, "Jev could not be reached")
+
+
+def check_size(body: bytes | bytearray) -> None:
+    if len(body) > MAX_REPLY_BYTES:
+        raise ProviderError(Fault.MALFORMED, "Jev's reply is too large")
 
 
 def retry_wait(attempt: int, error: ProviderError) -> float:
@@ -154,10 +188,22 @@ def retry_wait(attempt: int, error: ProviderError) -> float:
     return max(random.uniform(0, min(4.0, 0.5 * 2 ** min(attempt, 3))), error.retry_after or 0.0)
 
 
-def _distribution(key: str, options: Mapping[str, Any], given: object) -> dict[str, float]:
-    if not isinstance(given, dict) or given.keys() != options.keys():
+def _has_type(answer: object, kind: str) -> bool:
+    return isinstance(answer, dict) and answer.get("type") == kind
+
+
+def _distribution(key: str, options: Mapping[str, Any], given: object, partial: bool) -> dict[str, float]:
+    if partial and given is None:
+        return {}
+    if not isinstance(given, dict) or not (
+        given.keys() <= options.keys() if partial else given.keys() == options.keys()
+    ):
         raise _malformed(key, "does not give one probability for each option")
-    probabilities = {option: _number(key, "probability", given[option]) for option in options}
+    probabilities = {
+        option: _number(key, "probability", given[option]) for option in options if option in given
+    }
+    if partial:
+        return probabilities
     # Jev rounds each probability to two decimals, so the sum drifts with the number of options.
     total = sum(probabilities.values())
     if total == 0 or abs(total - 1) > max(0.011, 0.005 * len(options)) + _FLOAT_RESIDUE:

@@ -136,8 +136,13 @@ class Tally:
         else:
             finalists = [int(np.argmax(tp * self.negatives - fp * self.positives))]
         best = max(finalists, key=lambda index: self._confusion_at(index).rank(objective))
-        low = float(self.p[best - 1]) if best else 0.0
-        return ThresholdRange(low, float(self.p[best]), self._confusion_at(best))
+        return self.range_around(float(self.p[best]))
+
+    def range_around(self, threshold: float) -> ThresholdRange:
+        index = int(np.searchsorted(self.p, threshold))
+        low = float(self.p[index - 1]) if index else 0.0
+        high = float(self.p[index]) if index < len(self.p) else 1.0
+        return ThresholdRange(low, high, self._confusion_at(index))
 
     def _confusion_at(self, index: int) -> Confusion:
         tp, fp = int(self.tp[index]), int(self.fp[index])
