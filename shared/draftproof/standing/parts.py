@@ -1,0 +1,150 @@
+"""What a page shows of a pilot, whichever protocol it follows."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import date
+from typing import Literal
+
+from draftproof.charts import Chart
+
+Tone = Literal["good", "bad", "unsure", "plain"]
+Unit = Literal["ratio", "share", "ms"]
+Page = Literal["settings", "adjudicate", "reports"]
+
+FOR = "The evidence supports switching the assistant on."
+AGAINST = "The evidence is against switching the assistant on"
+DECISIONS: dict[str, tuple[str, Tone]] = {
+    "go": ("Go", "good"),
+    "no_go": ("No go", "bad"),
+    "insufficient_data": ("Undecided", "unsure"),
+}
+
+_FORMATS: dict[Unit, tuple[float, int, str]] = {
+    "ratio": (1, 2, ""),
+    "share": (100, 1, "%"),
+    "ms": (0.001, 1, " s"),
+}
+"""Each unit's factor, usual decimals and suffix."""
+
+
+@dataclass(frozen=True)
+class Gauge:
+    """One criterion: its estimate and interval, on a scale whose middle is its threshold."""
+
+    title: str
+    description: str
+    unit: Unit
+    threshold: float
+    at_least: bool
+    status: str
+    tone: Tone
+    estimate: float | None = None
+    interval: tuple[float, float] | None = None
+    sample: str = ""
+
+    @property
+    def requirement(self) -> str:
+        factor, _, suffix = _FORMATS[self.unit]
+        return f"{'at least' if self.at_least else 'at most'} {self.threshold * factor:g}{suffix}"
+
+    def show(self, value: float) -> str:
+        """With more decimals where the usual ones would make a near miss look like the threshold itself."""
+        factor, places, suffix = _FORMATS[self.unit]
+        shown, threshold = value * factor, self.threshold * factor
+        while places < 5 and value != self.threshold and round(shown, places) == round(threshold, places):
+            places += 1
+        return f"{shown:,.{places}f}{suffix}"
+
+    def position(self, value: float) -> float:
+        """From the left, as a percentage of the width."""
+        usual = {
+            "ratio": self.threshold / 2,
+            "share": min(self.threshold, 1 - self.threshold),
+            "ms": self.threshold,
+        }[self.unit]
+        drawn = (self.estimate or 0, *(self.interval or ()))
+        reach = max(usual, *(abs(each - self.threshold) for each in drawn))
+        return round(50 + 46 * (value - self.threshold) / reach, 2)
+
+
+@dataclass(frozen=True)
+class Progress:
+    label: str
+    count: int
+    needed: int
+
+
+@dataclass(frozen=True)
+class Table:
+    """The first cell of a row names it."""
+
+    title: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[object]]
+    note: str = ""
+
+
+@dataclass(frozen=True)
+class Drawing:
+    title: str
+    caption: str
+    chart: Chart
+
+
+@dataclass(frozen=True)
+class Step:
+    text: str
+    page: Page | None = None
+    """Where in the console it is done."""
+
+
+@dataclass(frozen=True)
+class Standing:
+    protocol: str
+    covers: str
+    simulated: bool
+    decision: str
+    tone: Tone
+    verdict: str
+    """One plain sentence."""
+    detail: str
+    next_step: Step
+    gauges: Sequence[Gauge]
+    gauges_note: str
+    progress: Sequence[Progress]
+    missing: Sequence[str]
+    cautions: Sequence[str]
+    drawings: Sequence[Drawing]
+    tables: Sequence[Table]
+    facts: Sequence[tuple[str, str]]
+    limitations: Sequence[str]
+
+
+def day(moment: str | date) -> str:
+    """A timestamp's day is its UTC day."""
+    when = date.fromisoformat(moment[:10]) if isinstance(moment, str) else moment
+    return f"{when.day} {when:%b %Y}"
+
+
+def duration(milliseconds: float | None) -> str:
+    if milliseconds is None:
+        return "—"
+    return f"{milliseconds / 1000:,.1f} s" if milliseconds < 120_000 else f"{milliseconds / 60_000:,.1f} min"
+
+
+def seconds(milliseconds: float | None) -> float | None:
+    return None if milliseconds is None else milliseconds / 1000
+
+
+def listed(names: Sequence[str]) -> str:
+    return f"{', '.join(names[:-1])} and {names[-1]}" if len(names) > 1 else "".join(names)
+
+
+def titles(gauges: Sequence[Gauge], *tones: Tone) -> str:
+    """Those in a state, for use inside a sentence."""
+    return listed([gauge.title.lower() for gauge in gauges if gauge.tone in tones])
+
+
+def time_change(ratio: float) -> str:
+    change = f"{abs(1 - ratio):.0%}"
+    return "about the same time" if change == "0%" else f"{change} {'less' if ratio < 1 else 'more'} time"

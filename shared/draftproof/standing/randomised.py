@@ -1,0 +1,216 @@
+"""The standing of a jev-pilot-v2 pilot. It reads only the report, which holds no effect between looks."""
+
+from draftproof import charts
+from draftproof.pages import number
+from draftproof.standing import parts
+from draftproof.standing.parts import Drawing, Gauge, Progress, Standing, Step, Table, Tone
+from draftproof.trials.breakdown import Effect, Verdicts
+from draftproof.trials.criteria import Criterion
+from draftproof.trials.plan import MIN_EDITORS
+from draftproof.trials.report import LookView, TrialReport
+
+_STATUSES: dict[str, tuple[str, Tone]] = {
+    "pass": ("Passed", "good"),
+    "fail": ("Failed", "bad"),
+    "undecided": ("Undecided", "unsure"),
+}
+_EFFECT = ["Pairs", "Time ratio", "95% interval"]
+_VERDICTS = ["Suggestions seen", "Accepted", "Edited", "Rejected"]
+_MOST_EDITORS_DRAWN = 12
+
+
+def standing(report: TrialReport) -> Standing:
+    pilot = report.pilot
+    gauges = [_gauge(each, report) for each in report.criteria]
+    decision, tone = parts.DECISIONS[report.decision]
+    return Standing(
+        protocol=f"Randomised pilot ({report.protocol_version})",
+        covers=f"{parts.day(pilot.starts_on)} to {parts.day(pilot.plan.ends_on)}",
+        simulated=report.simulated,
+        decision=decision,
+        tone=tone,
+        verdict=_verdict(report, gauges),
+        detail=_detail(report),
+        next_step=_next_step(report),
+        gauges=gauges,
+        gauges_note=_as_of(report),
+        progress=_progress(report),
+        missing=report.missing,
+        cautions=_cautions(report),
+        drawings=_drawings(report),
+        tables=_tables(report),
+        facts=_facts(report),
+        limitations=report.limitations,
+    )
+
+
+def _gauge(criterion: Criterion, report: TrialReport) -> Gauge:
+    status, tone = _STATUSES[criterion.status]
+    if criterion.observed is None:
+        tone = "plain"
+        if report.final or (report.looks and criterion.id != "bad_acceptance"):
+            status = "Not measured"
+        else:
+            status = "Not tested yet" if criterion.id == "bad_acceptance" else "Hidden for now"
+    low, high = criterion.low, criterion.high
+    return Gauge(
+        title=criterion.label,
+        description=criterion.description,
+        unit="ratio" if criterion.id == "time_ratio" else "share",
+        threshold=criterion.threshold,
+        at_least=criterion.direction == "at_least",
+        status=status,
+        tone=tone,
+        estimate=criterion.observed,
+        interval=None if low is None or high is None else (low, high),
+        sample=f"{criterion.sample_count:,} {criterion.unit}" if criterion.sample_count else "",
+    )
+
+
+def _verdict(report: TrialReport, gauges: list[Gauge]) -> str:
+    if report.decision == "go":
+        return parts.FOR
+    if report.decision == "no_go":
+        return f"{parts.AGAINST}: it fails on {parts.titles(gauges, 'bad')}."
+    if report.final:
+        return report.decision_reason
+    if report.pilot.stage == "adjudicating":
+        return "No verdict yet: a second person still has to check a sample of the suggestions."
+    return "No verdict yet: the pilot is still collecting evidence."
+
+
+def _detail(report: TrialReport) -> str:
+    said = [] if report.final and report.decision == "insufficient_data" else [report.decision_reason]
+    if report.effect and report.effect.ratio is not None:
+        said.append(f"With the assistant, a typical item took {parts.time_change(report.effect.ratio)}.")
+    return " ".join(said)
+
+
+def _next_step(report: TrialReport) -> Step:
+    pilot = report.pilot
+    if pilot.stage == "adjudicating" and not pilot.deviations:
+        return Step(report.next_step, "adjudicate")
+    return Step(report.next_step, "settings" if pilot.paused and pilot.stage == "running" else None)
+
+
+def _as_of(report: TrialReport) -> str:
+    if not report.as_of:
+        return "Results stay hidden until a registered look, so that nobody can stop on a lucky day."
+    look = f"{report.looks[-1].number} of {len(report.pilot.plan.looks)}"
+    return (
+        f"As of look {look}, on {parts.day(report.as_of)}. "
+        "A criterion passes or fails only on its whole interval, which allows for the repeated looks."
+    )
+
+
+def _progress(report: TrialReport) -> list[Progress]:
+    plan, collected = report.pilot.plan, report.pilot.collected
+    rows = [
+        Progress("Complete pairs of periods", collected.pairs, plan.pairs),
+        Progress("Editors with a complete pair", collected.editors, MIN_EDITORS),
+    ]
+    if look := report.next_look:
+        rows.insert(
+            0, Progress(f"Pairs for look {look.number} of {len(plan.looks)}", collected.pairs, look.pairs)
+        )
+    if test := report.adjudication:
+        rows.append(
+            Progress("Accepted suggestions adjudicated", test.criterion.sample_count, plan.adjudicated)
+        )
+    return rows
+
+
+def _cautions(report: TrialReport) -> list[str]:
+    pilot = report.pilot
+    found = [
+        f"On {parts.day(each.first_seen_at)} a review used the {each.kind} {each.found}, which the plan "
+        "does not name."
+        for each in pilot.deviations
+    ]
+    if pilot.paused and pilot.stage == "running":
+        found.append("The pilot is paused: the provider opt-in or the pilot switch is off.")
+    if pilot.ending and pilot.ending.reason:
+        found.append(f"The pilot was {pilot.ending.how} for this reason: {pilot.ending.reason}")
+    return found
+
+
+def _drawings(report: TrialReport) -> list[Drawing]:
+    if not report.effect or report.effect.ratio is None:
+        return []
+    times = {
+        "Without the assistant (baseline)": parts.seconds(report.effect.baseline.typical_ms),
+        "With the assistant (assisted)": parts.seconds(report.effect.assisted.typical_ms),
+    }
+    caption = "The typical time from opening an item to its first save, over complete pairs."
+    drawings = [Drawing("Time by mode", caption, charts.time_by_mode({"Typical": times}))]
+    if 0 < len(report.editors) <= _MOST_EDITORS_DRAWN:
+        threshold = report.pilot.plan.thresholds.time_ratio
+        rows = [
+            charts.IntervalRow(each.name, each.ratio, each.low, each.high, threshold, number(each.ratio, 2))
+            for each in report.editors
+        ]
+        chart = charts.intervals(rows, x_label="Time ratio")
+        drawings.append(Drawing("Each editor", "By pseudonym. Below 1, the assistant saved time.", chart))
+    return drawings
+
+
+def _tables(report: TrialReport) -> list[Table]:
+    looks = ["Look", "Data until", "Pairs", "Editors", "Time ratio", "Interval", "Outcome"]
+    tables = [
+        Table("Looks", looks, [_look_row(look) for look in report.looks]),
+        Table("By editor", ["Pseudonym", *_EFFECT], [[each.name, *_effect(each)] for each in report.editors]),
+    ]
+    if splits := report.splits:
+        tables += [
+            Table(f"By {name.lower()}", [name, *_EFFECT, *_VERDICTS], rows)
+            for name, each in (("Locale", splits.by_locale), ("Collection", splits.by_collection))
+            for rows in [[[split.name, *_effect(split), *_verdicts(split)] for split in each]]
+        ]
+        by_order = [[each.name, *_effect(each)] for each in splits.by_order]
+        by_question = [[each.name, *_verdicts(each)] for each in splits.by_question]
+        tables += [
+            Table("By order", ["Order", *_EFFECT], by_order, "A gap hints at carry-over or drift."),
+            Table("By question", ["Question", *_VERDICTS], by_question),
+        ]
+    return tables
+
+
+def _span(low: float | None, high: float | None) -> str:
+    return "—" if low is None else f"{number(low, 2)} to {number(high, 2)}"
+
+
+def _look_row(look: LookView) -> list[object]:
+    time = look.criteria[0]
+    figures = look.pairs, look.editors, number(time.observed, 2), _span(time.low, time.high)
+    return [look.number, parts.day(look.data_until), *figures, _STATUSES[look.outcome][0]]
+
+
+def _effect(effect: Effect) -> list[object]:
+    return [effect.pairs, number(effect.ratio, 2), _span(effect.low, effect.high)]
+
+
+def _verdicts(verdicts: Verdicts) -> list[object]:
+    return [verdicts.viewed, verdicts.accepted, verdicts.edited, verdicts.rejected]
+
+
+def _facts(report: TrialReport) -> list[tuple[str, str]]:
+    pilot, plan = report.pilot, report.pilot.plan
+    facts = [
+        ("Decision code", report.decision),
+        ("Pilot", f"{pilot.id}, registered {pilot.registered_at}"),
+        ("Plan's fingerprint", pilot.fingerprint),
+        ("Collections", ", ".join(plan.collections)),
+        ("Profile and model", f"{plan.profile}, version {plan.profile_version}; {plan.model}"),
+        ("Period", f"{plan.period_hours} hours, in {plan.time_zone}"),
+        ("Looks", f"At {parts.listed([f'{each:,}' for each in plan.look_pairs])} complete pairs"),
+        ("Sampled drafts", "Kept, encrypted, for adjudication" if plan.keep_drafts else "Not kept"),
+    ]
+    if test := report.adjudication:
+        facts += [
+            (
+                "Adjudication sample",
+                f"{test.drawn:,} drawn, of which {test.unavailable:,} could not be shown",
+            ),
+            ("Agreement", f"{test.agreed:,} of the {test.judged_twice:,} that two people judged"),
+        ]
+    return [*facts, ("Worked out at", report.generated_at)]
