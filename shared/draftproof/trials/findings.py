@@ -73,6 +73,15 @@ class Findings(Record):
         return decide(self.looks, self.acceptance, deviated=bool(self.deviations))
 
     @property
+    def go_is_ruled_out(self) -> bool:
+        test = self.acceptance
+        return (
+            bool(self.deviations)
+            or (looking_is_over(self.looks) and self.looks[-1].outcome != "pass")
+            or (test is not None and (test.biased or test.criterion.status != "pass"))
+        )
+
+    @property
     def stage(self) -> Stage:
         if self.ending:
             return self.ending.how
@@ -120,11 +129,13 @@ def _advanced(store: SiteStore, pilot: Pilot, before: Findings) -> Findings:
 
     looks, breakdown, acceptance = list(before.looks), before.breakdown, before.acceptance
     if looked := look_is_due(pilot.plan, timed, looks, settled=settled, last_period=last_period):
+        site = get_site(store)
+        purged = (site.purged_before or "") > pilot.registered_at
         evidence = seen.evidence(seen.sessions, seen.suggestions, seen.runs.values())
         looks = take_due_looks(
-            pilot.plan, evidence, looks, settled=settled, last_period=last_period, purged=seen.purged
+            pilot.plan, evidence, looks, settled=settled, last_period=last_period, purged=purged
         )
-        breakdown = break_down(seen, evidence, looks[-1], get_site(store).salt)
+        breakdown = break_down(seen, evidence, looks[-1], site.salt)
     # While looks remain, adjudication waits for the next, since a verdict changes only at one.
     if (
         not acceptance

@@ -99,10 +99,8 @@ def end_pilot(
 
 
 def can_close(findings: Findings) -> bool:
-    """Whether closing would cut short nothing that could still bring `go`."""
-    if findings.stage == "adjudicating":
-        return findings.looks[-1].outcome != "pass" or bool(findings.deviations)
-    return findings.stage == "concluded"
+    """A pilot with a look to come, or that adjudication could still bring to `go`, can only be abandoned."""
+    return findings.stage == "concluded" or (findings.stage == "adjudicating" and findings.go_is_ruled_out)
 
 
 def _check_ending(findings: Findings, how: str) -> None:

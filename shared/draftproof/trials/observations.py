@@ -3,8 +3,10 @@
 from collections.abc import Iterable, Iterator
 from datetime import datetime, timedelta
 from functools import cached_property
+from itertools import chain
 from typing import NamedTuple
 
+from draftproof.clock import id_floor
 from draftproof.pilots.measuring import FeedbackFacts, SessionFacts
 from draftproof.pilots.protocol import IDLE_MS
 from draftproof.reviews.feedback import feedback_address
@@ -66,6 +68,7 @@ class Observations:
         self.pilot = pilot
         self._store = store
         self._start = datetime.fromisoformat(pilot.registered_at)
+        self._first_id = id_floor(self._start)
         self._end = min(store.clock() + timedelta(minutes=1), pilot.calendar.end + _LATEST_POST)
 
     @cached_property
@@ -100,17 +103,22 @@ class Observations:
             if session.run_id and session.run_id in self.runs:
                 for question in session.viewed_questions:
                     viewed.setdefault((session.run_id, question), session)
-        addresses = {feedback_address(run_id, "user", by.principal_id) for (run_id, _), by in viewed.items()}
-        verdicts = {each.run_id: each.verdicts for each in facts_at(self._store, addresses, FeedbackFacts)}
+        editors = {run_id: session.principal_id for (run_id, _), session in viewed.items()}
+        # Feedback is filed under its run's id, which a retry leaves older than the pilot.
+        older = (
+            feedback_address(run_id, "user", editors[run_id]) for run_id in editors if run_id < self._first_id
+        )
+        verdicts = {
+            each.run_id: each.verdicts
+            for each in chain(
+                facts_at(self._store, older, FeedbackFacts), self._read(Kind.FEEDBACK, FeedbackFacts)
+            )
+            if each.principal_type == "user" and each.principal_id == editors.get(each.run_id)
+        }
         return [
             Suggestion(run_id, question, verdicts.get(run_id, {}).get(question), session)
             for (run_id, question), session in viewed.items()
         ]
-
-    @property
-    def purged(self) -> bool:
-        """The purge clears a session's run, and leaves the questions that were viewed."""
-        return any(session.viewed_questions and not session.run_id for session in self.sessions)
 
     def evidence(
         self,

@@ -56,7 +56,7 @@ def next_step(pilot: PilotView, findings: Findings) -> str:
         return "Nothing: this pilot is over, and the site's own setting decides what editors see."
     if findings.stage == "concluded":
         return "Close the pilot. Its collections then follow the site's own setting again."
-    if findings.deviations:
+    if findings.deviations or (findings.stage == "running" and findings.go_is_ruled_out):
         verb = "Close" if can_close(findings) else "Abandon"
         return f"{verb} this pilot and register another, since it cannot reach a go."
     if findings.stage == "adjudicating":
