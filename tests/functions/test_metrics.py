@@ -208,12 +208,8 @@ def leaves(value, path=""):
 
 def test_every_metric_of_a_pilot_equals_an_independent_calculation(service, admin, jev, clock, monkeypatch):
     # Small pages, so that paging and reading days side by side take part.
-    read_range = service.services.table.range
-    monkeypatch.setattr(
-        service.services.table,
-        "range",
-        lambda *args, **options: read_range(*args, **{"limit": 17, **options}),
-    )
+    monkeypatch.setattr(sqlite, "_PAGE_ROWS", 17)
+    monkeypatch.setattr("moto.dynamodb.models.table.RESULT_SIZE_LIMIT", 8000)
     with service.over_http():
         sessions, runs, verdicts = play_pilot(service, admin, jev, clock, sessions_a_mode=130)
         # This session opens a window that its run is not in.

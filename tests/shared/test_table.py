@@ -24,7 +24,7 @@ def test_an_item_comes_back_as_it_was_put(table):
     table.write([Put(A, item)])
 
     assert table.get([A, B, A]) == {A: item}
-    assert table.get([A], body_only=True) == {A: {"body": item["body"]}}
+    assert table.bodies(A.partition, Span("a", "b"), None) == ([item["body"]], None)
 
 
 def test_a_get_takes_more_keys_than_one_dynamodb_batch(table):
@@ -86,7 +86,7 @@ def test_a_range_is_ordered_half_open_and_paged(table, limit):
     assert sorts(table, Span(), limit=limit) == ["a", "b", "b#1", "b#2", "c", "é"]
     assert sorts(table, Span("b", "c"), limit=limit) == ["b", "b#1", "b#2"]
     assert sorts(table, Span("b", "c"), limit=limit, descending=True) == ["b#2", "b#1", "b"]
-    assert sorts(table, Span.prefix("b#"), limit=limit, body_only=True) == ["b#1", "b#2"]
+    assert sorts(table, Span.prefix("b#"), limit=limit) == ["b#1", "b#2"]
     assert table.range(A.partition, Span("b", "c"), after="x").rows == []
 
 

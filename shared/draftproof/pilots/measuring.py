@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cache
 
@@ -85,8 +85,8 @@ class _Reader:
 
     def read_sessions(self) -> None:
         durations, viewed = self.tally.durations, self._viewed
-        editors: set[tuple[str, str]] = set()
-        items: set[str] = set()
+        editors: defaultdict[str, set[str]] = defaultdict(set)
+        items: defaultdict[str, set[str]] = defaultdict(set)
         viewing = cache(_viewing)
         for batch in self._batches(Kind.SESSION, SessionFacts, share_of_time=1 / 3):
             for session in batch:
@@ -102,12 +102,12 @@ class _Reader:
                     self.tally.idle += 1
                     continue
                 durations[locale, mode].append(session.duration_ms)
-                editors.add((mode, session.principal_id))
+                editors[mode].add(session.principal_id)
                 # One string for each takes a third of a tuple's memory. The length keeps it unambiguous.
-                item = f"{len(session.collection)}:{session.collection}{session.item_id}"
-                items.add(f"{mode} {item}" if session.item_id else f"{mode} #{session.id}")
-        self.tally.editors.update(mode for mode, _ in editors)
-        self.tally.items.update(item.partition(" ")[0] for item in items)
+                item, collection = session.item_id, session.collection
+                items[mode].add(f"{len(collection)}:{collection}{item}" if item else session.id)
+        self.tally.editors.update({mode: len(names) for mode, names in editors.items()})
+        self.tally.items.update({mode: len(names) for mode, names in items.items()})
 
     def read_runs(self) -> None:
         for batch in self._batches(Kind.RUN, RunFacts, share_of_time=2 / 3):

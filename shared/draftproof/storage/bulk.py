@@ -12,7 +12,7 @@ import msgspec
 from draftproof.clock import id_floor, id_time
 from draftproof.storage.records import Address, Kind, Record, check_format
 from draftproof.storage.site_store import SiteStore
-from draftproof.storage.table import BODY, Item, Page, Span, Table
+from draftproof.storage.table import BODY, Bodies, Span, Table
 
 
 class Facts(msgspec.Struct, rename="camel", gc=False):
@@ -35,24 +35,25 @@ def facts_between(
     span = Span(id_floor(start), id_floor(end))
     for month in months(start, end):
         for page in _pages_side_by_side(store.table, store.partition(kind, month), span, end):
-            if page.rows:
-                yield _decode(shape, (item for _, item in page.rows))
+            if page.texts:
+                yield _decode(shape, page.texts)
 
 
 def facts_at(store: SiteStore, addresses: Iterable[Address[Record]], shape: type[F]) -> list[F]:
     """Those that exist, in no set order."""
-    return _decode(shape, store.table.get([store.key(each) for each in addresses], body_only=True).values())
+    found = store.table.get([store.key(each) for each in addresses])
+    return _decode(shape, [str(item[BODY]) for item in found.values()])
 
 
-def _pages(table: Table, partition: str, span: Span, after: str | None) -> Iterator[Page]:
+def _pages(table: Table, partition: str, span: Span, after: str | None) -> Iterator[Bodies]:
     while True:
-        page = table.range(partition, span, after=after, body_only=True)
+        page = table.bodies(partition, span, after)
         yield page
         if (after := page.cursor) is None:
             return
 
 
-def _pages_side_by_side(table: Table, partition: str, span: Span, end: datetime) -> Iterator[Page]:
+def _pages_side_by_side(table: Table, partition: str, span: Span, end: datetime) -> Iterator[Bodies]:
     """A quiet month takes one request. The rest of a busy one is read a day to a thread."""
     pages = _pages(table, partition, span, None)
     first = next(pages)
@@ -62,11 +63,15 @@ def _pages_side_by_side(table: Table, partition: str, span: Span, end: datetime)
         yield from pages
         return
 
-    days = (reached + timedelta(days=count) for count in range(1, 32))
-    edges = [span.start, *(id_floor(day) for day in days if day < end), span.end]
+    days = (reached + timedelta(days=count) for count in range(1, 31))
+    edges = [
+        span.start,
+        *(id_floor(day) for day in days if day < end and day.month == reached.month),
+        span.end,
+    ]
     with ThreadPoolExecutor(table.readers) as pool:
         # Only a few days are held at once, so memory does not grow with the window.
-        ahead: deque[Future[list[Page]]] = deque()
+        ahead: deque[Future[list[Bodies]]] = deque()
         for low, high in pairwise(edges):
             ahead.append(pool.submit(list, _pages(table, partition, Span(low, high), first.cursor)))
             if len(ahead) >= table.readers:
@@ -75,8 +80,8 @@ def _pages_side_by_side(table: Table, partition: str, span: Span, end: datetime)
             yield from day.result()
 
 
-def _decode(shape: type[F], items: Iterable[Item]) -> list[F]:
-    text = "[" + ",".join([str(item[BODY]) for item in items]) + "]"
+def _decode(shape: type[F], texts: list[str]) -> list[F]:
+    text = f"[{','.join(texts)}]"
     bodies: list[tuple[int, Any]]
     try:
         bodies = msgspec.json.decode(text, type=list[tuple[int, shape]])  # type: ignore[valid-type]

@@ -12,6 +12,7 @@ from botocore.exceptions import BotoCoreError, ClientError
 from draftproof.errors import UnavailableError
 from draftproof.storage.table import (
     BODY,
+    Bodies,
     Check,
     ConditionFailedError,
     Item,
@@ -50,13 +51,14 @@ class DynamoTable:
         self._name = name
         self.client = boto3.client("dynamodb", config=_CONFIG)
 
-    def get(self, keys: Sequence[Key], *, body_only: bool = False) -> dict[Key, Item]:
+    def get(self, keys: Sequence[Key]) -> dict[Key, Item]:
         unique = [_key(key) for key in dict.fromkeys(keys)]
-        options = {"ConsistentRead": True} | (_projection("pk, sk") if body_only else {})
         return {
             Key(raw["pk"]["S"], raw["sk"]["S"]): _item(raw)
             for start in range(0, len(unique), _BATCH_GET_KEYS)
-            for raw in self._batch_get({"Keys": unique[start : start + _BATCH_GET_KEYS], **options})
+            for raw in self._batch_get(
+                {"Keys": unique[start : start + _BATCH_GET_KEYS], "ConsistentRead": True}
+            )
         }
 
     def write(self, puts: Sequence[Put]) -> None:
@@ -94,13 +96,26 @@ class DynamoTable:
         after: str | None = None,
         limit: int | None = None,
         descending: bool = False,
-        body_only: bool = False,
     ) -> Page:
-        start, end = span.start or "\0", span.end
+        found, cursor = self._query(partition, span, after, descending, {"Limit": limit} if limit else {})
+        return Page([(raw["sk"]["S"], _item(raw)) for raw in found], cursor)
+
+    def bodies(self, partition: str, span: Span, after: str | None) -> Bodies:
+        projection = {"ProjectionExpression": "#body", "ExpressionAttributeNames": {"#body": BODY}}
+        found, cursor = self._query(partition, span, after, False, projection)
+        return Bodies([raw[BODY]["S"] for raw in found], cursor)
+
+    def _query(
+        self, partition: str, span: Span, after: str | None, descending: bool, options: dict[str, Any]
+    ) -> tuple[list[Any], str | None]:
+        # BETWEEN includes its end and a span does not, so the end steps back to the last text before it.
+        start, end = span.start or "\0", f"{span.end[:-1]}{chr(ord(span.end[-1]) - 1)}{Span.end}"
         if after is not None:
             start, end = (start, min(end, after)) if descending else (max(start, after), end)
-        if start >= end:
-            return Page([], None)
+        if start > end:
+            return [], None
+        if after == (end if descending else start):
+            options["ExclusiveStartKey"] = _key(Key(partition, after))
         reply = self._call(
             "query",
             TableName=self._name,
@@ -108,13 +123,9 @@ class DynamoTable:
             ExpressionAttributeValues={":pk": {"S": partition}, ":start": {"S": start}, ":end": {"S": end}},
             ConsistentRead=True,
             ScanIndexForward=not descending,
-            **({"ExclusiveStartKey": _key(Key(partition, after))} if after in (start, end) else {}),
-            **({"Limit": limit} if limit else {}),
-            **(_projection("sk") if body_only else {}),
+            **options,
         )
-        # BETWEEN includes its end, and a span does not.
-        rows = [(raw["sk"]["S"], _item(raw)) for raw in reply["Items"] if raw["sk"]["S"] != span.end]
-        return Page(rows, reply.get("LastEvaluatedKey", {}).get("sk", {}).get("S"))
+        return reply["Items"], reply.get("LastEvaluatedKey", {}).get("sk", {}).get("S")
 
     def _batch_get(self, request: dict[str, Any]) -> Iterator[dict[str, Any]]:
         pending, fruitless = {self._name: request}, 0
@@ -196,10 +207,6 @@ class _Placeholders:
             return f"{name} = {self.value(check.value)}"
         within = f"{name} <= {self.value(check.value)}"
         return within if int(check.value) < 0 else f"(attribute_not_exists({name}) OR {within})"
-
-
-def _projection(key_fields: str) -> dict[str, Any]:
-    return {"ProjectionExpression": f"{key_fields}, #body", "ExpressionAttributeNames": {"#body": BODY}}
 
 
 def _key(key: Key) -> dict[str, Any]:

@@ -6,12 +6,14 @@ import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from draftproof.errors import InputError, UnavailableError
 from draftproof.storage.table import (
     BODY,
     EXPIRES,
     MAX_ITEM_BYTES,
+    Bodies,
     Check,
     ConditionFailedError,
     Item,
@@ -56,12 +58,10 @@ class SqliteTable:
                 db.execute("PRAGMA journal_mode = WAL")
                 db.executescript(_SCHEMA)
 
-    def get(self, keys: Sequence[Key], *, body_only: bool = False) -> dict[Key, Item]:
+    def get(self, keys: Sequence[Key]) -> dict[Key, Item]:
         with self._connection() as db:
             found = {key: _read(db, key) for key in keys}
-        return {
-            key: {BODY: item[BODY]} if body_only else item for key, item in found.items() if item is not None
-        }
+        return {key: item for key, item in found.items() if item is not None}
 
     def write(self, puts: Sequence[Put]) -> None:
         with self.transaction() as db:
@@ -88,25 +88,28 @@ class SqliteTable:
         after: str | None = None,
         limit: int | None = None,
         descending: bool = False,
-        body_only: bool = False,
     ) -> Page:
+        rows, cursor = self._select("body, others", partition, span, after, limit, descending)
+        return Page([(sort, _item(body, others)) for sort, body, others in rows], cursor)
+
+    def bodies(self, partition: str, span: Span, after: str | None) -> Bodies:
+        rows, cursor = self._select("body", partition, span, after, None, False)
+        return Bodies([body for _, body in rows], cursor)
+
+    def _select(
+        self, columns: str, partition: str, span: Span, after: str | None, limit: int | None, descending: bool
+    ) -> tuple[list[Any], str | None]:
         start, end = span.start, span.end
         if after is not None:
             start, end = (start, min(end, after)) if descending else (max(start, after + "\0"), end)
         limit = min(limit or _PAGE_ROWS, _PAGE_ROWS)
-        columns = "sk, body" if body_only else "sk, body, others"
         query = (
-            f"SELECT {columns} FROM items WHERE pk = ? AND sk >= ? AND sk < ? "
+            f"SELECT sk, {columns} FROM items WHERE pk = ? AND sk >= ? AND sk < ? "
             f"ORDER BY sk {'DESC' if descending else 'ASC'} LIMIT ?"
         )
         with self._connection() as db:
-            found = db.execute(query, (partition, start, end, limit)).fetchall()
-        rows = (
-            [(sort, {BODY: body}) for sort, body in found]
-            if body_only
-            else [(sort, _item(body, others)) for sort, body, others in found]
-        )
-        return Page(rows, rows[-1][0] if len(rows) == limit else None)
+            rows = db.execute(query, (partition, start, end, limit)).fetchall()
+        return rows, rows[-1][0] if len(rows) == limit else None
 
     def drop_expired(self, now: int) -> None:
         """What DynamoDB's time to live does by itself."""

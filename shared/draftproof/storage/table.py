@@ -69,6 +69,11 @@ class Page(NamedTuple):
     """The `after` of the next page. A page can be short, even empty, and still have one."""
 
 
+class Bodies(NamedTuple):
+    texts: list[str]
+    cursor: str | None
+
+
 class ConditionFailedError(DraftproofError):
     def __init__(self, current: Item | None) -> None:
         super().__init__("The record changed since it was read.")
@@ -88,7 +93,7 @@ class Table(Protocol):
     def readers(self) -> int:
         """How many ranges are worth reading side by side."""
 
-    def get(self, keys: Sequence[Key], *, body_only: bool = False) -> dict[Key, Item]:
+    def get(self, keys: Sequence[Key]) -> dict[Key, Item]:
         """The items that exist among any number of keys."""
 
     def write(self, puts: Sequence[Put]) -> None:
@@ -105,5 +110,7 @@ class Table(Protocol):
         after: str | None = None,
         limit: int | None = None,
         descending: bool = False,
-        body_only: bool = False,
     ) -> Page: ...
+
+    def bodies(self, partition: str, span: Span, after: str | None) -> Bodies:
+        """A range of the BODY field alone, for reading very many items."""
