@@ -1,0 +1,48 @@
+"""The Lambda entry point of a job's steps."""
+
+import time
+from collections.abc import Callable
+from typing import Any
+
+from draftproof.jobs.pipeline import TURN_SECONDS, JobLostError, Pipeline, Turn
+from draftproof.jobs.work import Work
+from draftproof.services import Services
+from draftproof_functions.web import observability
+from draftproof_functions.wiring import aws_services
+
+Event = dict[str, Any]
+
+
+class StepFailedError(Exception):
+    """Stands for any other error, whose text could hold a draft and would enter the execution's history."""
+
+
+def step_handler(pipeline: Pipeline) -> Callable[[Event, Any], Event]:
+    def handler(event: Event, _context: Any) -> Event:
+        work = Work.model_validate(event["work"])
+        return take_step(pipeline, event["step"], aws_services(), work).model_dump()
+
+    return handler
+
+
+def take_step(
+    pipeline: Pipeline, name: str, services: Services, work: Work, closing: Callable[[], bool] = bool
+) -> Work:
+    """`closing` tells a step that can pause to do so early."""
+    began = time.monotonic()
+    work = work.model_copy(update={"wait": None})
+    turn = Turn(services, work, lambda: closing() or time.monotonic() - began > TURN_SECONDS)
+    try:
+        result = pipeline.take(name, turn)
+    except JobLostError:
+        raise
+    except Exception as error:
+        observability.log_failure(error, work.id)
+    else:
+        seconds = round(time.monotonic() - began, 3)
+        observability.logger.info(
+            "step", job=pipeline.kind, step=name, seconds=seconds, work=result.model_dump()
+        )
+        return result
+    # Raised outside the handler above, so that the first error is not even its context.
+    raise StepFailedError(f"The step {name} of {pipeline.kind} {work.id} failed.")

@@ -1,0 +1,176 @@
+"""What Step Functions and its schedule do on AWS: each job's steps in order, and the hourly purge."""
+
+import threading
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from functools import partial
+from importlib import import_module
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from draftproof.access.sites import site_ids
+from draftproof.clock import new_id
+from draftproof.errors import DraftproofError
+from draftproof.jobs.pipeline import GIVE_UP, RETRY_SECONDS, JobLostError, Pipeline, Step, parts_of
+from draftproof.jobs.records import JobEndedError, change_job, job_address, latest_address
+from draftproof.jobs.starting import work_of
+from draftproof.jobs.work import KINDS, JobKind, Work
+from draftproof.services import Services
+from draftproof.storage.disk import DiskFiles
+from draftproof.storage.site_store import SiteStore
+from draftproof.storage.sqlite import SqliteTable
+from draftproof_functions.step_handler import StepFailedError, take_step
+from draftproof_functions.web import observability
+
+HOUR = 3600.0
+_MOST_RESUMES = 3
+"""A job that takes the server down with it must not do so for ever."""
+
+
+class _ClosingError(Exception):
+    """The server is stopping. The job stays as it is, for the next start."""
+
+
+class JobRunner:
+    def __init__(self, locks: Path, *, pace: float = 1.0) -> None:
+        """Every wait lasts `pace` times its seconds."""
+        self._locks, self._pace = locks, pace
+        self._closing = threading.Event()
+        self._threads: set[threading.Thread] = set()
+
+    def start(self, services: Services, kind: JobKind, work: Work) -> None:
+        self._spawn(partial(self._run_job, services, kind, work, resuming=False))
+
+    def supervise(self, services: Services) -> None:
+        """Now and each hour: take up the jobs that no process is running, and purge."""
+
+        def hourly() -> None:
+            while not self._closing.is_set():
+                for chore in (self.resume, self.purge):
+                    _logged(partial(chore, services))
+                self._closing.wait(HOUR * self._pace)
+
+        self._spawn(hourly)
+
+    def resume(self, services: Services) -> None:
+        for site in site_ids(services.table):
+            store = SiteStore(services.table, site, services.clock)
+            latest = store.load_all(map(latest_address, KINDS))
+            for job in (
+                each.value for each in store.load_all(job_address(one.value.job_id) for one in latest)
+            ):
+                if not job.ended:
+                    self._spawn(partial(self._run_job, services, job.kind, work_of(job, site), resuming=True))
+
+    def purge(self, services: Services) -> None:
+        if isinstance(services.table, SqliteTable):
+            services.table.drop_expired(int(services.clock().timestamp()))
+        if isinstance(services.files, DiskFiles):
+            services.files.drop_unfinished(time.time() - HOUR)
+        self._run(_pipeline("purge"), services, Work(id=new_id(services.clock())))
+
+    def join(self, seconds: float) -> bool:
+        """Wait for what is running to end, and say whether it has."""
+        deadline = time.monotonic() + seconds
+        for thread in list(self._threads):
+            thread.join(max(0, deadline - time.monotonic()))
+        return not self._threads
+
+    def close(self, seconds: float = 20) -> None:
+        """Let steps store the answers that they have paid for."""
+        self._closing.set()
+        self.join(seconds)
+
+    def _spawn(self, task: Callable[[], None]) -> None:
+        def run() -> None:
+            _logged(task)
+            self._threads.discard(thread)
+
+        thread = threading.Thread(target=run, name="job", daemon=True)
+        self._threads.add(thread)
+        thread.start()
+
+    def _run_job(self, services: Services, kind: JobKind, work: Work, *, resuming: bool) -> None:
+        assert work.site
+        store = SiteStore(services.table, work.site, services.clock)
+        path = self._locks / f"{work.id}.lock"
+        # The system frees the lock of a killed process, and a second server leaves a live job alone.
+        with suppress(Timeout, JobEndedError), FileLock(path, blocking=False):
+            job = change_job(store, work.id, lambda job: {"resumed": job.resumed + resuming})
+            try:
+                if job.resumed > _MOST_RESUMES:
+                    self._take(_pipeline(kind), GIVE_UP, services, work)
+                else:
+                    self._run(_pipeline(kind), services, work)
+            except _ClosingError:
+                change_job(store, work.id, lambda _: {"resumed": 0})
+                return
+            with suppress(OSError):
+                path.unlink()
+
+    def _run(self, pipeline: Pipeline, services: Services, work: Work) -> None:
+        try:
+            for step in pipeline.steps:
+                if step.side_by_side:
+                    self._fan_out(pipeline, step, services, work)
+                else:
+                    work = self._take(pipeline, step.name, services, work)
+        except (StepFailedError, DraftproofError):
+            self._take(pipeline, GIVE_UP, services, work)
+
+    def _fan_out(self, pipeline: Pipeline, step: Step, services: Services, work: Work) -> None:
+        def take(part: str) -> None:
+            one = work.model_copy(update={"part": part})
+            try:
+                self._take(pipeline, step.name, services, one)
+            except (StepFailedError, JobLostError):
+                self._take(pipeline, GIVE_UP, services, one)
+
+        with ThreadPoolExecutor(step.side_by_side) as pool:
+            list(pool.map(take, parts_of(services, work)))
+
+    def _take(self, pipeline: Pipeline, name: str, services: Services, work: Work) -> Work:
+        """With its retries, and again for as long as it asks."""
+        retries = list(RETRY_SECONDS)
+        wait: int | None = 0
+        while wait is not None:
+            if self._closing.wait(wait * self._pace):
+                raise _ClosingError
+            try:
+                work = take_step(pipeline, name, services, work, self._closing.is_set)
+                wait, retries = work.wait, list(RETRY_SECONDS)
+            except StepFailedError:
+                if not retries:
+                    raise
+                wait = retries.pop(0)
+        return work
+
+
+@contextmanager
+def supervised(services: Services) -> Iterator[None]:
+    """Jobs are resumed and the purge runs for as long as the block does."""
+    runner = services.jobs
+    assert isinstance(runner, JobRunner)
+    runner.supervise(services)
+    try:
+        yield
+    finally:
+        runner.close()
+
+
+def _pipeline(kind: JobKind) -> Pipeline:
+    """Imported on first use, so that the server starts without the libraries that jobs need."""
+    pipeline: Pipeline = import_module(f"draftproof_functions.{kind}_steps").pipeline
+    return pipeline
+
+
+def _logged(task: Callable[[], None]) -> None:
+    try:
+        task()
+    except _ClosingError:
+        pass
+    except Exception as error:
+        observability.log_failure(error, "jobs")

@@ -1,0 +1,1 @@
+"""Long jobs: batch evaluations, pilot reports and the retention purge."""

@@ -1,0 +1,157 @@
+"""A job's record, and where its files are."""
+
+from collections.abc import Callable, Mapping
+from datetime import datetime, timedelta
+from typing import Any, Literal
+
+from draftproof.clock import Timestamp, timestamp
+from draftproof.errors import DraftproofError
+from draftproof.jobs.work import JobKind
+from draftproof.models import Model
+from draftproof.storage.records import Address, Kind, Record, replace
+from draftproof.storage.site_store import SiteStore, until_uncontested
+
+Status = Literal["queued", "running", "succeeded", "failed", "cancelled"]
+
+JOB_PREFIX = "job#"
+UPLOADS, WORKING, RESULTS = "uploads", "working", "results"
+"""A site's folders. Each holds a file or a folder by id, and only the first two hold drafts."""
+
+FAULT = "JOB_FAULT"
+"""The code of a failure that is ours, and not the dataset's, the setting's or the provider's."""
+_LONGEST_SILENCE = timedelta(hours=1)
+
+
+class Failure(Model):
+    code: str
+    message: str
+
+
+class ResultFile(Model):
+    name: str
+    size: int
+
+
+class EvaluationOrder(Model):
+    upload: str
+    dataset: str
+    """The uploaded file's name."""
+    profile: str | None
+    profile_version: int | None
+    model: str | None
+    threshold: float | dict[str, float] | None
+    max_cost_usd: float
+
+
+class ReportOrder(Model):
+    pilot_id: str | None = None
+    start: Timestamp | None = None
+    end: Timestamp | None = None
+    """The window of a jev-pilot-v1 report, which is one without a `pilotId`."""
+
+
+class PurgeOrder(Model):
+    dry_run: bool
+
+
+class JobView(Model):
+    id: str
+    kind: JobKind
+    order: EvaluationOrder | ReportOrder | PurgeOrder
+    status: Status = "queued"
+    step: str | None = None
+    done: int = 0
+    total: int | None = None
+    """Cases, once an evaluation has read its dataset. Null for other jobs."""
+    spent_usd: float = 0
+    summary: dict[str, Any] | None = None
+    """The result in brief, once the job has succeeded."""
+    files: tuple[ResultFile, ...] = ()
+    error: Failure | None = None
+    created_by: str
+    created_at: Timestamp
+    updated_at: Timestamp
+    ended_at: Timestamp | None = None
+
+    @property
+    def ended(self) -> bool:
+        return self.ended_at is not None
+
+
+class ShardAccount(Model):
+    done: int = 0
+    spent_usd: float = 0
+    held_usd: float = 0
+    """What the shard may still spend in its present turn."""
+
+
+class Job(JobView, Record):
+    shards: Mapping[str, ShardAccount] = {}
+    served_model: str | None = None
+    resumed: int = 0
+    """How often a restarted server has taken the job up since it last moved forward."""
+
+
+class LatestJob(Record):
+    """Changed with the start of each job of one kind, so that two cannot start at once."""
+
+    job_id: str
+
+
+class JobEndedError(DraftproofError):
+    def __init__(self, job: Job | None) -> None:
+        super().__init__("The job has ended.")
+        self.job = job
+        """None if its site has been erased."""
+
+
+def job_address(job_id: str) -> Address[Job]:
+    return Address(Kind.JOB, JOB_PREFIX + job_id, Job)
+
+
+def latest_address(kind: JobKind) -> Address[LatestJob]:
+    return Address(Kind.JOB, f"latest#{kind}", LatestJob)
+
+
+def live_job(store: SiteStore, job_id: str) -> Job:
+    job = store.get(job_address(job_id))
+    if job is None or job.ended:
+        raise JobEndedError(job)
+    return job
+
+
+def change_job(store: SiteStore, job_id: str, changes: Callable[[Job], Mapping[str, Any]]) -> Job:
+    """Raises JobEndedError, so nothing changes a job after its end."""
+
+    def attempt() -> Job:
+        stored = store.load(job_address(job_id))
+        if stored is None or stored.value.ended:
+            raise JobEndedError(stored.value if stored else None)
+        job = stored.value.model_copy(
+            update={**changes(stored.value), "updated_at": timestamp(store.clock())}
+        )
+        store.write(replace(stored, job))
+        return job
+
+    return until_uncontested(attempt)
+
+
+def end_job(store: SiteStore, job_id: str, status: Status, **results: Any) -> Job | None:
+    """The first ending stands, and is what this returns."""
+    ending = _ending(status, timestamp(store.clock())) | results
+    try:
+        return change_job(store, job_id, lambda _: ending)
+    except JobEndedError as error:
+        return error.job
+
+
+def as_of(job: Job, now: datetime) -> Job:
+    """No step runs for long without a word, so a silent job has lost whatever was running it."""
+    if job.ended or job.updated_at >= timestamp(now - _LONGEST_SILENCE):
+        return job
+    failure = Failure(code=FAULT, message="The job stopped without a word. Start it again.")
+    return job.model_copy(update=_ending("failed", job.updated_at) | {"error": failure})
+
+
+def _ending(status: Status, at: Timestamp) -> dict[str, Any]:
+    return {"status": status, "ended_at": at, "shards": {}}

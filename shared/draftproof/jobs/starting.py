@@ -1,0 +1,154 @@
+"""Starting a job. A site runs one of each kind at a time."""
+
+from typing import Annotated, Any, Self
+
+from pydantic import ConfigDict, Field, model_validator
+
+from draftproof import jsontext
+from draftproof.clock import new_id, timestamp
+from draftproof.errors import ApiError, UnavailableError
+from draftproof.jobs.consent import require_opt_in
+from draftproof.jobs.records import (
+    FAULT,
+    WORKING,
+    EvaluationOrder,
+    Failure,
+    Job,
+    JobView,
+    LatestJob,
+    PurgeOrder,
+    ReportOrder,
+    as_of,
+    end_job,
+    job_address,
+    latest_address,
+)
+from draftproof.jobs.uploads import finished_upload
+from draftproof.jobs.work import JobKind, Work
+from draftproof.models import Name, Omittable, Request, at_most_bytes
+from draftproof.pilots.window import pilot_window
+from draftproof.reviews.profiles import MAX_PROFILE_BYTES, ProfileKey, Version, get_profile
+from draftproof.services import Call
+from draftproof.settings.rows import read_ai_decisions
+from draftproof.storage.files import site_files
+from draftproof.storage.records import create, replace
+from draftproof.storage.site_store import SiteStore, until_uncontested
+from draftproof.trials.registration import get_pilot
+
+DEFAULT_COST_USD = 5.0
+GIVEN_QUESTIONS = "questions.json"
+
+_Share = Annotated[float, Field(ge=0, le=1)]
+
+
+class _Order(Request):
+    # A misspelt `dryRun` or `maxCostUsd` must not be taken for an absent one.
+    model_config = ConfigDict(extra="forbid")
+
+
+class EvaluationRequest(_Order):
+    upload: Name
+    profile: Omittable[ProfileKey] = None
+    profile_version: Omittable[Version] = None
+    questions: Omittable[Annotated[dict[str, Any], at_most_bytes(MAX_PROFILE_BYTES)]] = None
+    """For a dataset that holds none, such as a spreadsheet."""
+    model: Omittable[Name] = None
+    threshold: Omittable[_Share | Annotated[dict[Name, _Share], Field(max_length=256)]] = None
+    max_cost_usd: Omittable[Annotated[float, Field(gt=0)]] = None
+
+    @model_validator(mode="after")
+    def _one_source_of_questions(self) -> Self:
+        if self.profile and self.questions is not None:
+            raise _invalid("questions", "give `profile` or `questions`, not both")
+        if self.profile_version and not self.profile:
+            raise _invalid("profile", "is required with profileVersion")
+        return self
+
+
+class ReportRequest(_Order):
+    pilot_id: Omittable[Name] = None
+    """A registered pilot. Without it the report is jev-pilot-v1's."""
+    start: str = Field("", alias="from", description="By default, when the pilot was switched on.")
+    end: str = Field("", alias="to", description="Not included. By default, now.")
+
+
+class PurgeRequest(_Order):
+    dry_run: bool = False
+
+
+def start_evaluation(call: Call, request: EvaluationRequest) -> JobView:
+    require_opt_in(read_ai_decisions(call.store))
+    ceiling = call.services.limits.batch_max_cost_usd
+    if (request.max_cost_usd or 0) > ceiling:
+        raise _invalid("maxCostUsd", f"can be at most {ceiling} on this service")
+    upload = finished_upload(call, request.upload)
+    profile = get_profile(call.store, request.profile, request.profile_version) if request.profile else None
+    order = EvaluationOrder(
+        upload=upload.id,
+        dataset=upload.name,
+        profile=request.profile,
+        profile_version=profile.version if profile else None,
+        model=request.model,
+        threshold=request.threshold,
+        max_cost_usd=request.max_cost_usd or min(DEFAULT_COST_USD, ceiling),
+    )
+    job = _new_job(call, "evaluation", order)
+    if request.questions is not None:
+        working = site_files(call.services.files, call.site.id) / WORKING / job.id
+        working.put(GIVEN_QUESTIONS, jsontext.compact(request.questions).encode())
+    return _start(call, job)
+
+
+def start_report(call: Call, request: ReportRequest) -> JobView:
+    if request.pilot_id and (request.start or request.end):
+        raise _invalid("from", "a registered pilot is reported whole, so leave out `from` and `to`")
+    if request.pilot_id:
+        order = ReportOrder(pilot_id=get_pilot(call.store, request.pilot_id).id)
+    else:
+        window = pilot_window(call.store, request.start, request.end)
+        order = ReportOrder(start=timestamp(window.start), end=timestamp(window.end))
+    return _start(call, _new_job(call, "report", order))
+
+
+def start_purge(call: Call, request: PurgeRequest) -> JobView:
+    job = _new_job(call, "purge", PurgeOrder(dry_run=request.dry_run))
+    return _start(call, job)
+
+
+def work_of(job: Job, site: str) -> Work:
+    return Work(id=job.id, site=site, dry_run=isinstance(job.order, PurgeOrder) and job.order.dry_run)
+
+
+def _new_job(call: Call, kind: JobKind, order: EvaluationOrder | ReportOrder | PurgeOrder) -> Job:
+    now = call.now()
+    made = timestamp(now)
+    return Job(
+        id=new_id(now), kind=kind, order=order, created_by=call.caller.id, created_at=made, updated_at=made
+    )
+
+
+def _start(call: Call, job: Job) -> JobView:
+    until_uncontested(lambda: _claim(call.store, job))
+    try:
+        call.services.jobs.start(call.services, job.kind, work_of(job, call.site.id))
+    except UnavailableError:
+        end_job(call.store, job.id, "failed", error=Failure(code=FAULT, message="The job did not start."))
+        raise
+    return JobView(**dict(job))
+
+
+def _claim(store: SiteStore, job: Job) -> None:
+    address, mine = latest_address(job.kind), LatestJob(job_id=job.id)
+    latest = store.load(address)
+    writes = [create(job_address(job.id), job), replace(latest, mine) if latest else create(address, mine)]
+    earlier = store.load(job_address(latest.value.job_id)) if latest else None
+    if earlier and not earlier.value.ended:
+        if not (lapsed := as_of(earlier.value, store.clock())).ended:
+            message = f"This site's {job.kind} {lapsed.id} has not ended. Wait for it, or cancel it."
+            raise ApiError("JOB_ALREADY_RUNNING", message, status=409)
+        writes.append(replace(earlier, lapsed))
+    store.write(*writes)
+
+
+def _invalid(field: str, problem: str) -> ApiError:
+    return ApiError("VALIDATION", f"{field}: {problem}", path=[field])

@@ -1,0 +1,79 @@
+"""Datasets on their way in. The bytes go straight to the file store, past Lambda's 6 MB."""
+
+from datetime import datetime, timedelta
+from typing import Annotated
+
+from pydantic import Field
+
+from draftproof.clock import Timestamp, new_id, timestamp
+from draftproof.errors import ApiError
+from draftproof.jobs.records import UPLOADS
+from draftproof.limits import Limits
+from draftproof.models import Model, Request
+from draftproof.services import Call
+from draftproof.storage.files import LINK_LIFE, Folder, site_files
+from draftproof.storage.records import Address, Kind, Record, create
+
+MAX_UPLOAD_BYTES = 10**9
+_KEPT_DAYS = 7
+
+
+class UploadRequest(Request):
+    name: Annotated[str, Field(pattern=r"^[^\x00-\x1f/\\]{1,200}$")]
+    """The file's name, whose ending tells its format: .jsonl, .ndjson, .csv, .tsv, or else JSON."""
+    size: Annotated[int, Field(ge=1, le=MAX_UPLOAD_BYTES)]
+
+
+class UploadLink(Model):
+    id: str
+    url: str
+    """PUT the file here, with no token. Resolve it against the service's address."""
+    expires_at: Timestamp
+
+
+class Upload(Record):
+    id: str
+    name: str
+
+
+def upload_life(limits: Limits) -> timedelta:
+    """Long enough to try other questions on the same file."""
+    return timedelta(days=min(_KEPT_DAYS, limits.retention_days))
+
+
+def begin_upload(call: Call, request: UploadRequest) -> UploadLink:
+    now = call.now()
+    upload = Upload(id=new_id(now), name=request.name)
+    call.store.write(create(_address(upload.id), upload, expires=_last_use(now, call.services.limits)))
+    url = call.services.files.upload_url(_uploads(call).key(upload.id), request.size)
+    return UploadLink(id=upload.id, url=url, expires_at=timestamp(now + LINK_LIFE))
+
+
+def store_upload(call: Call, name: str, content: bytes) -> str:
+    """For a file small enough to have come in the request. Returns the upload's id."""
+    upload_id = begin_upload(call, UploadRequest(name=name, size=len(content))).id
+    _uploads(call).put(upload_id, content)
+    return upload_id
+
+
+def finished_upload(call: Call, upload_id: str) -> Upload:
+    if not (upload := call.store.get(_address(upload_id))):
+        problem = "is not one of this site's, or is too old. Upload the file again."
+    elif _uploads(call).size(upload.id) is None:
+        problem = "has no file yet. PUT the file to the upload's url first."
+    else:
+        return upload
+    raise ApiError("VALIDATION", f"upload: {problem}", path=["upload"])
+
+
+def _last_use(made: datetime, limits: Limits) -> datetime:
+    # A job that starts at the last moment still reads the file before the purge takes it.
+    return made + upload_life(limits) - timedelta(hours=1)
+
+
+def _address(upload_id: str) -> Address[Upload]:
+    return Address(Kind.JOB, f"upload#{upload_id}", Upload)
+
+
+def _uploads(call: Call) -> Folder:
+    return site_files(call.services.files, call.site.id) / UPLOADS

@@ -1,0 +1,31 @@
+"""What passes between a job's steps: references and flags, of a size that no dataset can change."""
+
+from typing import TYPE_CHECKING, Literal, Protocol, get_args
+
+from draftproof.models import Model
+
+if TYPE_CHECKING:
+    from draftproof.services import Services
+
+JobKind = Literal["evaluation", "report", "purge"]
+KINDS: tuple[JobKind, ...] = get_args(JobKind)
+
+
+class Work(Model):
+    id: str = ""
+    """The job's. A purge of every site is given one by its first step."""
+    site: str | None = None
+    """None for a purge of every site, which has no job record."""
+    dry_run: bool = False
+    parts: str | None = None
+    """The key of a JSON array. The next step is taken once for each of its values."""
+    part: str | None = None
+    wait: int | None = None
+    """Set by a step that has more to do: the seconds until it is taken again."""
+    totals: dict[str, int] | None = None
+    """What a purge of every site came to."""
+
+
+class Starter(Protocol):
+    def start(self, services: "Services", kind: JobKind, work: Work) -> None:
+        """Set the job's steps going and return. Raises UnavailableError."""
