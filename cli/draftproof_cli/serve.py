@@ -32,6 +32,7 @@ def main(argv: list[str]) -> int:
     from draftproof_infra.local import demo
     from draftproof_infra.local.data_folder import DataFolder
     from draftproof_infra.local.gateway import Gateway
+    from draftproof_infra.local.jobs import supervised
     from draftproof_infra.local.server import listen
     from draftproof_infra.local.wiring import local_services
 
@@ -56,7 +57,8 @@ def main(argv: list[str]) -> int:
 
     # The server lets requests under way finish when it is asked to exit.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
-    server.run()
+    with supervised(services):
+        server.run()
     return 0
 
 

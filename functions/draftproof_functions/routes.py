@@ -16,6 +16,7 @@ HANDLERS = (
     "sessions",
     "metrics",
     "pilots",
+    "jobs",
     "audit",
 )
 """Modules of this package. Each has an `api` and its Lambda entry point, `handler`."""

@@ -8,6 +8,7 @@ from draftproof.access.callers import Identity
 from draftproof.access.tokens import OidcIssuer, TokenIdentity
 from draftproof.decisions.provider import EMBEDDED, Provider, check_url, provider_name
 from draftproof.errors import InputError
+from draftproof.jobs.step_functions import StepFunctions
 from draftproof.limits import limits_from_env
 from draftproof.services import Services
 
@@ -17,10 +18,14 @@ def aws_services() -> Services:
     """Built on a function's first request, and kept while it stays warm."""
     # Imported here, so that `serve` starts without loading the AWS SDK.
     from draftproof.storage.dynamodb import DynamoTable
+    from draftproof.storage.s3 import S3Files
 
     env = os.environ
     return Services(
         table=DynamoTable(required(env, "DRAFTPROOF_TABLE")),
+        # Only the functions that use files and jobs are told where they are.
+        files=S3Files(env.get("DRAFTPROOF_BUCKET", "")),
+        jobs=StepFunctions(env),
         identity=oidc_identity(env),
         provider=_provider(env),
         limits=limits_from_env(env, on_aws=True),

@@ -26,6 +26,8 @@ class Limits:
     max_input_tokens: int = _variable("MAX_INPUT_TOKENS", 24_000, 256, 1_000_000)
     refusal_audit_window_seconds: int = _variable("REFUSAL_AUDIT_WINDOW_SECONDS", 300, 0, 86_400)
     retention_days: int = _variable("REVIEW_RETENTION_DAYS", 180, 1, 3_650)
+    batch_max_concurrent: int = _variable("BATCH_MAX_CONCURRENT", 32, 1, 512)
+    batch_max_cost_usd: int = _variable("BATCH_MAX_COST_USD", 50, 1, 100_000)
 
 
 def limits_from_env(env: Mapping[str, str], *, on_aws: bool = False) -> Limits:

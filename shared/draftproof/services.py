@@ -7,8 +7,10 @@ from draftproof.access.callers import Caller, Identity
 from draftproof.access.sites import Site
 from draftproof.clock import Clock, utc_now
 from draftproof.decisions.provider import Provider
+from draftproof.jobs.work import Starter
 from draftproof.limits import Limits
 from draftproof.reviews.content import Content, NoCms
+from draftproof.storage.files import Files
 from draftproof.storage.site_store import SiteStore
 from draftproof.storage.table import Table
 
@@ -18,6 +20,8 @@ class Services:
     """Built once a process: on AWS from the environment, and on one machine from the data folder."""
 
     table: Table
+    files: Files
+    jobs: Starter
     identity: Identity
     provider: Provider | None
     limits: Limits

@@ -7,7 +7,9 @@ from functools import cached_property
 from pathlib import Path
 
 from draftproof.access.tokens import LocalIssuer
+from draftproof.clock import Clock, utc_now
 from draftproof.errors import InputError
+from draftproof.storage.disk import DiskFiles
 from draftproof.storage.sqlite import SqliteTable
 
 _KEY_BYTES = 32
@@ -35,6 +37,9 @@ class DataFolder:
     @cached_property
     def issuer(self) -> LocalIssuer:
         return LocalIssuer(self.key("signing"))
+
+    def files(self, clock: Clock = utc_now) -> DiskFiles:
+        return DiskFiles(self.path / "files", self.key("links"), clock)
 
     def key(self, purpose: str) -> bytes:
         """A random key, made on first use and readable by its owner alone."""

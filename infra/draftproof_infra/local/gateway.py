@@ -9,6 +9,7 @@ from wsgiref.types import StartResponse, WSGIEnvironment
 
 from draftproof.services import Services
 from draftproof_functions.routes import api_for
+from draftproof_infra.local.files_server import is_transfer, transfer
 
 MAX_EVENT_BYTES = 6 * 2**20
 """Lambda's limit. Anything over it is cut there, which is still past every route's own limit."""
@@ -49,6 +50,8 @@ class Gateway:
         self.services = services
 
     def __call__(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
+        if is_transfer(environ):
+            return transfer(self.services.files, environ, start_response)
         headers = {
             name.removeprefix("HTTP_").replace("_", "-"): value
             for name, value in environ.items()

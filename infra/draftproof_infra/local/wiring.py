@@ -11,6 +11,7 @@ from draftproof.limits import limits_from_env
 from draftproof.services import Services
 from draftproof.storage.table import Table
 from draftproof_infra.local.data_folder import DataFolder
+from draftproof_infra.local.jobs import JobRunner
 
 
 def local_services(
@@ -20,6 +21,8 @@ def local_services(
         limits=limits_from_env(env),
         provider=_provider(env),
         table=table or folder.table,
+        files=folder.files(clock),
+        jobs=JobRunner(folder.path / "locks"),
         clock=clock,
         identity=TokenIdentity(folder.issuer),
     )

@@ -14,7 +14,7 @@ class JevProvider:
     def __init__(self, endpoint: Endpoint) -> None:
         self.name = endpoint.name
         self.model = endpoint.model
-        self._url = endpoint.url
+        self.endpoint = endpoint
         # Callers count and pay for each attempt, so the pool must make none of its own.
         self._pool = urllib3.PoolManager(maxsize=64, retries=False, headers=endpoint.headers)
 
@@ -27,7 +27,7 @@ class JevProvider:
         try:
             response = self._pool.request(
                 "POST",
-                self._url,
+                self.endpoint.url,
                 body=encode_request(model, state, questions),
                 timeout=urllib3.Timeout(total=timeout),
                 preload_content=False,
