@@ -5,6 +5,7 @@ from typing import Any, Literal, Self
 
 from pydantic import ValidationError, model_validator
 
+from draftproof.adjudication.samples import SampleView
 from draftproof.clock import Timestamp, timestamp
 from draftproof.errors import InputError
 from draftproof.models import Model, Request, describe
@@ -69,6 +70,8 @@ class Report(Model):
     insufficient_sample: bool
     criteria: list[Criterion]
     adjudication: Adjudicated | NotCollected
+    sample: SampleView | None = None
+    """What the service drew. Null if there is none, or if the counts came from a file."""
     decision: Decision
     decision_reason: str
     simulated: bool

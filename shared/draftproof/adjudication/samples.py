@@ -1,0 +1,160 @@
+"""A drawn sample and its items, as they are stored."""
+
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from typing import Literal
+
+from draftproof.adjudication.answers import same
+from draftproof.clock import Timestamp
+from draftproof.errors import ApiError
+from draftproof.models import Model
+from draftproof.pilots.protocol import Rate
+from draftproof.storage.records import Address, Kind, Record, Stored, Write
+from draftproof.storage.site_store import SiteStore
+from draftproof.storage.table import MAX_TRANSACTION, Span
+
+Source = Literal["cms", "kept"]
+Gone = Literal["edited", "removed", "not_kept"]
+Loss = Gone | Literal["cannot_tell", "expired"]
+
+V1_PREFIX = "v1-"
+
+
+class Result(Model):
+    judged: int
+    wrong: int
+    lost: dict[Loss, int]
+    """Items that nobody could judge, by cause. None is replaced."""
+    biased: bool
+    """So many were lost that the rest may not stand for the whole, which rules out `go`."""
+    adjudicators: int
+    agreement: Rate
+    """Of the items that two people answered, those on which they gave the same answer."""
+
+
+class SampleFields(Model):
+    id: str
+    """A registered pilot's id, or `v1-1`, `v1-2` and so on."""
+    pilot_id: str | None
+    source: Source
+    since: Timestamp
+    drawn_at: Timestamp
+    drawn_by: str
+    viewed: int
+    """The suggestions that editors viewed from `since` to `drawnAt`."""
+    first_viewed_at: Timestamp
+    last_viewed_at: Timestamp
+    drawn: int
+    result: Result | None = None
+    """Null until every item is settled, so that nobody can stop on a good run. It never changes."""
+
+
+class Sample(SampleFields, Record):
+    batch: str
+    """Starts its items' ids. A draw that failed or lost a race leaves items under another."""
+    accepted: list[tuple[int, int]] | None = None
+    """Stored with the result: wrong and judged accepted suggestions, for each editor-period."""
+
+
+class SampleView(SampleFields):
+    state: Literal["open", "complete", "dropped"]
+    """`dropped` if its pilot ended first."""
+    settled: int
+    awaiting_second: int
+    """Items that one person has answered, and that wait for another."""
+    unreadable: int
+    """Waiting items that an adjudicator could not read in the CMS."""
+    seed: str | None
+    """Shown with the result. It reproduces the draw."""
+
+
+class Item(Record):
+    """One sampled suggestion. It holds what an adjudicator must not see, and no content."""
+
+    id: str
+    run_id: str
+    question: str
+    profile_key: str
+    profile_version: int
+    collection: str
+    item_id: str | None
+    fields: list[str]
+    content_hash: str
+    suggested: str
+    tolerance: int
+    editors: list[str]
+    """Everyone who saw a suggestion on this CMS item."""
+    accepted_in: str | None
+    """The editor and period, if it was accepted in a registered pilot."""
+    double: bool
+    until: Timestamp
+    """When retention deletes it."""
+    answers: dict[str, str | None] = {}  # noqa: RUF012
+    """By adjudicator, oldest first. None is "cannot tell"."""
+    gone: Gone | None = None
+    shown_until: dict[str, Timestamp] = {}  # noqa: RUF012
+    """Who has been shown it, and until when it is held for them."""
+    unreadable_until: dict[str, Timestamp] = {}  # noqa: RUF012
+    """Who could not read it, and when to try them again."""
+
+    @property
+    def labels(self) -> list[str]:
+        return [answer for answer in self.answers.values() if answer is not None]
+
+    @property
+    def answers_wanted(self) -> int:
+        """One "cannot tell" sends an item to a second person."""
+        people = 2 if self.double or None in self.answers.values() else 1
+        return 0 if self.gone else people - len(self.answers)
+
+    @property
+    def wrong(self) -> bool:
+        """A disagreement never counts in the assistant's favour."""
+        return not all(same(label, self.suggested, self.tolerance) for label in self.labels)
+
+    @property
+    def disputed(self) -> bool:
+        return len(labels := self.labels) == 2 and not same(labels[0], labels[1], self.tolerance)
+
+
+def sample_address(sample_id: str) -> Address[Sample]:
+    return Address(Kind.ADJUDICATION, f"sample#{sample_id}", Sample)
+
+
+def item_address(item_id: str) -> Address[Item]:
+    return Address(Kind.ADJUDICATION, f"item#{item_id}", Item)
+
+
+def get_sample(store: SiteStore, sample_id: str) -> Sample:
+    if sample := store.get(sample_address(sample_id)):
+        return sample
+    raise ApiError("ADJUDICATION_SAMPLE_NOT_FOUND", "This site has no such sample.", status=404)
+
+
+def all_samples(store: SiteStore) -> list[Sample]:
+    """Oldest first."""
+    stored = store.scan(Kind.ADJUDICATION, Sample, Span.prefix(sample_address("").sort))
+    return sorted((each.value for each in stored), key=lambda sample: sample.drawn_at)
+
+
+def v1_samples(store: SiteStore) -> list[Sample]:
+    return [sample for sample in all_samples(store) if sample.pilot_id is None]
+
+
+def next_v1_id(earlier: list[Sample]) -> str:
+    return f"{V1_PREFIX}{len(earlier) + 1}"
+
+
+def items_of(store: SiteStore, sample: Sample) -> Iterator[Stored[Item]]:
+    """In the queue's order."""
+    return store.scan(Kind.ADJUDICATION, Item, Span.prefix(item_address(sample.batch).sort))
+
+
+def write_in_batches(store: SiteStore, writes: Iterable[Write], size: int = MAX_TRANSACTION) -> None:
+    waiting = iter(writes)
+    while batch := list(islice(waiting, size)):
+        store.write(*batch)
+
+
+def conflict(message: str) -> ApiError:
+    return ApiError("ADJUDICATION_CONFLICT", message, status=409)
