@@ -60,7 +60,7 @@ def view(store: SiteStore, site: Site, sample: Sample) -> SampleView:
 
 
 def has_cms(call: Call) -> bool:
-    return not isinstance(call.services.content, NoCms)
+    return type(call.services.content) is not NoCms
 
 
 def _next_step(

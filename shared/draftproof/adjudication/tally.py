@@ -7,6 +7,7 @@ from draftproof.adjudication.samples import Item, Loss, Result, Sample, items_of
 from draftproof.pilots.protocol import rate
 from draftproof.storage.records import save
 from draftproof.storage.site_store import SiteStore
+from draftproof.trials.evidence import AdjudicatedSample
 from draftproof.trials.plan import MAX_UNAVAILABLE
 
 
@@ -22,6 +23,21 @@ def concluded(store: SiteStore, sample: Sample, items: Sequence[Item] | None = N
     # A settled item never changes, so racing writers store the same result.
     store.write(save(sample_address(sample.id), sample))
     return sample
+
+
+def adjudicated_sample(store: SiteStore, pilot_id: str) -> AdjudicatedSample | None:
+    """None until every item is settled."""
+    drawn = store.get(sample_address(pilot_id))
+    if not drawn or not (result := (sample := concluded(store, drawn)).result):
+        return None
+    return AdjudicatedSample(
+        accepted=sample.accepted or [],
+        drawn=sample.drawn,
+        unavailable=sample.drawn - result.judged,
+        adjudicators=result.adjudicators,
+        judged_twice=result.agreement.n,
+        agreed=result.agreement.k,
+    )
 
 
 def _result(items: Sequence[Item], drawn: int) -> Result:
