@@ -20,6 +20,7 @@ COMMANDS: dict[str, tuple[str, str]] = {
     "pilot register": ("pilot_register", "Register a randomised pilot"),
     "pilot list": ("pilot_list", "List a site's registered pilots"),
     "pilot close": ("pilot_close", "Close or abandon the open pilot"),
+    "adjudication": ("adjudication", "Draw a sample for blind judging, follow it, and export its labels"),
     "eval": ("evaluate", "Evaluate a model on labelled cases (also `jev-eval`)"),
     "tune": ("tune", "Choose a threshold from probabilities and outcomes (also `jev-tune`)"),
     "compare": ("compare", "Compare two evaluations case by case"),

@@ -16,6 +16,7 @@ HANDLERS = (
     "sessions",
     "metrics",
     "pilots",
+    "adjudication",
     "jobs",
     "audit",
 )

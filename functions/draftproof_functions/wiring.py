@@ -17,6 +17,7 @@ from draftproof.services import Services
 def aws_services() -> Services:
     """Built on a function's first request, and kept while it stays warm."""
     # Imported here, so that `serve` starts without loading the AWS SDK.
+    from draftproof.adjudication.kms import KmsKeys
     from draftproof.storage.dynamodb import DynamoTable
     from draftproof.storage.s3 import S3Files
 
@@ -28,6 +29,7 @@ def aws_services() -> Services:
         jobs=StepFunctions(env),
         identity=oidc_identity(env),
         provider=_provider(env),
+        draft_keys=KmsKeys(key) if (key := env.get("DRAFTPROOF_DRAFT_KEY")) else None,
         limits=limits_from_env(env, on_aws=True),
     )
 

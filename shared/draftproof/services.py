@@ -5,6 +5,7 @@ from datetime import datetime
 
 from draftproof.access.callers import Caller, Identity
 from draftproof.access.sites import Site
+from draftproof.adjudication.sealing import DraftKeys
 from draftproof.clock import Clock, utc_now
 from draftproof.decisions.provider import Provider
 from draftproof.jobs.work import Starter
@@ -27,6 +28,7 @@ class Services:
     limits: Limits
     content: Content = NoCms()  # noqa: RUF009
     clock: Clock = utc_now
+    draft_keys: DraftKeys | None = None
 
 
 @dataclass(frozen=True)

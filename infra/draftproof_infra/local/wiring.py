@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 from draftproof.access.tokens import TokenIdentity
+from draftproof.adjudication.sealing import LocalKeys
 from draftproof.clock import Clock, utc_now
 from draftproof.decisions.embedded import EmbeddedProvider
 from draftproof.decisions.jev import JevProvider
@@ -24,6 +25,7 @@ def local_services(
         files=folder.files(clock),
         jobs=JobRunner(folder.path / "locks"),
         clock=clock,
+        draft_keys=LocalKeys(folder.key("drafts")),
         identity=TokenIdentity(folder.issuer),
     )
 
