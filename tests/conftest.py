@@ -13,7 +13,8 @@ os.environ.update(
     CDK_DISABLE_VERSION_CHECK="1",
     HF_HUB_DISABLE_TELEMETRY="1",
     JSII_SILENCE_WARNING_DEPRECATED_NODE_VERSION="1",
+    UV_PYTHON_DOWNLOADS="never",
     TYPESAFE_BASE_URL="http://127.0.0.1:9",
 )
 
-pytest_plugins = ["tests.support.fixtures"]
+pytest_plugins = ["tests.support.fixtures", "tests.support.aws_fixtures"]
