@@ -2,7 +2,9 @@ import os
 
 # Set before any import reads them: no test may reach past loopback or use a developer's own keys.
 for name in list(os.environ):
-    if name.startswith(("TYPESAFE_", "OPENROUTER_", "DECISION_", "AWS_PROFILE", "AWS_ENDPOINT_URL")):
+    if name.startswith(
+        ("TYPESAFE_", "OPENROUTER_", "DECISION_", "DRAFTPROOF_", "AWS_PROFILE", "AWS_ENDPOINT_URL")
+    ):
         del os.environ[name]
 os.environ.update(
     AWS_EC2_METADATA_DISABLED="true",

@@ -14,6 +14,7 @@ COMMANDS: dict[str, tuple[str, str]] = {
     "member": ("members", "Grant and revoke roles on a site"),
     "token": ("tokens", "Print a bearer token for the service on this machine"),
     "key": ("keys", "Create, list and revoke API keys"),
+    "kill-switch": ("kill_switch", "Turn a site's AI decisions off without signing in"),
     "pilot report": ("pilot_report", "Build the go / no-go report"),
     "pilot plan": ("pilot_plan", "Work out how long a pilot needs and how likely each verdict is"),
     "pilot simulate": ("pilot_simulate", "Run a protocol on simulated editors"),

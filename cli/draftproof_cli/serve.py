@@ -29,6 +29,8 @@ def main(argv: list[str]) -> int:
     parser.add_argument("--demo", action="store_true", help="add a site with a profile and a simulated pilot")
     options = parser.parse_args(argv)
 
+    from draftproof.errors import InputError
+    from draftproof.lumibase.identity import VARIABLE, LumiBaseIdentity
     from draftproof_infra.local import demo
     from draftproof_infra.local.data_folder import DataFolder
     from draftproof_infra.local.gateway import Gateway
@@ -38,6 +40,8 @@ def main(argv: list[str]) -> int:
 
     folder = DataFolder(options.data)
     services = local_services(folder, os.environ)
+    if options.demo and isinstance(services.identity, LumiBaseIdentity):
+        raise InputError(f"--demo makes users of its own, so it cannot run with {VARIABLE} set.")
     server, url = listen(Gateway(services), options.host, options.port)
     lines = [
         f"draftproof is listening on {url}",
@@ -50,6 +54,8 @@ def main(argv: list[str]) -> int:
         token = folder.issuer.issue(demo.DEMO_SITE, demo.DEMO_ADMIN, timedelta(days=DEFAULT_DAYS))
         request = {"profile": demo.PROFILE["key"], "collection": demo.COLLECTION, "snapshot": _DRAFT}
         lines += _demo_lines(url, demo.DEMO_SITE, token, request)
+    elif isinstance(services.identity, LumiBaseIdentity):
+        lines.append(f"Users and content: LumiBase at {services.identity.cms.url}")
     else:
         data = shlex.quote(str(folder.path))
         lines.append(f"A first token: draftproof token --site my-site --user me --role admin --data {data}")

@@ -14,6 +14,7 @@ from draftproof.access.admission import admit
 from draftproof.access.audit import audit_denial, audit_event
 from draftproof.access.callers import Need, require
 from draftproof.errors import ApiError, UnavailableError
+from draftproof.lumibase.cms import HOP_HEADER
 from draftproof.models import problems
 from draftproof.services import Call, Services
 from draftproof_functions.web.route import Route
@@ -61,6 +62,8 @@ def raw_body(event: APIGatewayProxyEventV2) -> bytes:
 def _authorised(
     route: Route, event: APIGatewayProxyEventV2, hints: Mapping[str, Any], services: Services, request_id: str
 ) -> Call:
+    if event.headers.get(HOP_HEADER):
+        raise ApiError("LOOP", "This call was meant for the CMS, but came back to draftproof.", status=508)
     scheme, _, credential = event.headers.get("authorization", "").strip().partition(" ")
     bearer = credential.strip() if scheme.lower() == "bearer" else ""
     call = admit(services, event.headers.get("x-lumi-site", ""), bearer, request_id, route.reads(hints))

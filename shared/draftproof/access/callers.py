@@ -45,6 +45,8 @@ class Caller:
     """The bearer token, for reading from the CMS with the caller's own permissions."""
     refusal: str = "principal_not_member"
     """For the audit log: why a caller has no role."""
+    advice: str = ""
+    """For the caller, where no role would help."""
 
     def meets(self, need: Need) -> bool:
         return need is Need.NOTHING or bool(self.roles & _ROLES_FOR[need])
@@ -61,4 +63,4 @@ class Identity(Protocol):
 def require(caller: Caller, need: Need) -> None:
     if not caller.meets(need):
         roles = " or ".join(sorted(_ROLES_FOR[need]))
-        raise ApiError("FORBIDDEN", f"This needs the role {roles} on this site.")
+        raise ApiError("FORBIDDEN", caller.advice or f"This needs the role {roles} on this site.")
