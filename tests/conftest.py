@@ -1,10 +1,11 @@
 import os
 
+PRODUCT_SETTINGS = ("TYPESAFE_", "OPENROUTER_", "DECISION_", "DRAFTPROOF_", "AWS_PROFILE", "AWS_ENDPOINT_URL")
+TEST_SETTINGS = ("DRAFTPROOF_PUBLIC_DATA", "DRAFTPROOF_REQUIRE_")
+
 # Set before any import reads them: no test may reach past loopback or use a developer's own keys.
 for name in list(os.environ):
-    if name.startswith(
-        ("TYPESAFE_", "OPENROUTER_", "DECISION_", "DRAFTPROOF_", "AWS_PROFILE", "AWS_ENDPOINT_URL")
-    ):
+    if name.startswith(PRODUCT_SETTINGS) and not name.startswith(TEST_SETTINGS):
         del os.environ[name]
 os.environ.update(
     AWS_EC2_METADATA_DISABLED="true",

@@ -10,6 +10,9 @@ from draftproof.decisions.provider import EMBEDDED, Provider, check_url, provide
 from draftproof.errors import InputError
 from draftproof.jobs.step_functions import StepFunctions
 from draftproof.limits import limits_from_env
+from draftproof.lumibase.content import LumiBaseContent
+from draftproof.lumibase.identity import lumibase_identity
+from draftproof.reviews.content import NoCms
 from draftproof.services import Services
 
 
@@ -22,15 +25,18 @@ def aws_services() -> Services:
     from draftproof.storage.s3 import S3Files
 
     env = os.environ
+    limits = limits_from_env(env, on_aws=True)
+    lumibase = lumibase_identity(env, limits)
     return Services(
         table=DynamoTable(required(env, "DRAFTPROOF_TABLE")),
         # Only the functions that use files and jobs are told where they are.
         files=S3Files(env.get("DRAFTPROOF_BUCKET", "")),
         jobs=StepFunctions(env),
-        identity=oidc_identity(env),
+        identity=lumibase or oidc_identity(env),
+        content=LumiBaseContent() if lumibase else NoCms(),
         provider=_provider(env),
         draft_keys=KmsKeys(key) if (key := env.get("DRAFTPROOF_DRAFT_KEY")) else None,
-        limits=limits_from_env(env, on_aws=True),
+        limits=limits,
     )
 
 

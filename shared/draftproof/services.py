@@ -10,7 +10,7 @@ from draftproof.clock import Clock, utc_now
 from draftproof.decisions.provider import Provider
 from draftproof.jobs.work import Starter
 from draftproof.limits import Limits
-from draftproof.reviews.content import Content, NoCms
+from draftproof.reviews.content import Content
 from draftproof.storage.files import Files
 from draftproof.storage.site_store import SiteStore
 from draftproof.storage.table import Table
@@ -26,7 +26,7 @@ class Services:
     identity: Identity
     provider: Provider | None
     limits: Limits
-    content: Content = NoCms()  # noqa: RUF009
+    content: Content
     clock: Clock = utc_now
     draft_keys: DraftKeys | None = None
 

@@ -9,6 +9,9 @@ from draftproof.decisions.embedded import EmbeddedProvider
 from draftproof.decisions.jev import JevProvider
 from draftproof.decisions.provider import EMBEDDED, Provider, endpoint_from_env, provider_name
 from draftproof.limits import limits_from_env
+from draftproof.lumibase.content import LumiBaseContent
+from draftproof.lumibase.identity import lumibase_identity
+from draftproof.reviews.content import NoCms
 from draftproof.services import Services
 from draftproof.storage.table import Table
 from draftproof_infra.local.data_folder import DataFolder
@@ -18,15 +21,18 @@ from draftproof_infra.local.jobs import JobRunner
 def local_services(
     folder: DataFolder, env: Mapping[str, str], *, table: Table | None = None, clock: Clock = utc_now
 ) -> Services:
+    limits = limits_from_env(env)
+    lumibase = lumibase_identity(env, limits)
     return Services(
-        limits=limits_from_env(env),
+        limits=limits,
         provider=_provider(env),
         table=table or folder.table,
         files=folder.files(clock),
         jobs=JobRunner(folder.path / "locks"),
         clock=clock,
         draft_keys=LocalKeys(folder.key("drafts")),
-        identity=TokenIdentity(folder.issuer),
+        identity=lumibase or TokenIdentity(folder.issuer),
+        content=LumiBaseContent() if lumibase else NoCms(),
     )
 
 
