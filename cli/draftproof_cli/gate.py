@@ -21,9 +21,10 @@ def main(argv: list[str]) -> int:
         raise InputError("Give a baseline to check against or --record to write one, not both.")
 
     from draftproof_eval.baseline import Baseline, load_baseline, replaced_baseline, save_baseline
-    from draftproof_eval.compare_text import finding_text, format_gate, one_line
+    from draftproof_eval.compare_text import finding_text, format_gate
     from draftproof_eval.gate import check_gate, check_recording
     from draftproof_eval.gate_floors import parse_floor
+    from draftproof_eval.text import printable
 
     floors = [parse_floor(text, "min") for text in options.min] + [
         parse_floor(text, "max") for text in options.max
@@ -53,7 +54,7 @@ def main(argv: list[str]) -> int:
     # The summary often goes to a file, and the build's log should still say why it failed.
     for finding in result.findings:
         if finding.fails and not sys.stdout.isatty():
-            print(f"FAIL: {one_line(finding_text(finding))}", file=sys.stderr)
+            print(f"FAIL: {printable(finding_text(finding))}", file=sys.stderr)
     return 0 if result.passed else 1
 
 

@@ -1,11 +1,10 @@
 """The run that later ones are held against, as a file to commit. It holds no draft text."""
 
 import math
-import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Annotated, Any, Literal, TypeGuard
+from typing import Annotated, Any, TypeGuard
 
 import msgspec
 import numpy as np
@@ -18,6 +17,7 @@ from draftproof_eval.compare import Thresholds
 from draftproof_eval.compare_pairing import UNKNOWN_TEXT
 from draftproof_eval.gate_floors import Floor
 from draftproof_eval.labels import options_of
+from draftproof_eval.outputs import replacing
 from draftproof_eval.run import DEFAULT_SLICE, Column, Run, load_run
 
 FORMAT = "draftproof-baseline"
@@ -65,7 +65,7 @@ class _File(msgspec.Struct, kw_only=True, rename="camel", forbid_unknown_fields=
 class _HarnessCase(msgspec.Struct):
     id: str
     p: Probability
-    y: Literal[0, 1]
+    y: Annotated[int, msgspec.Meta(ge=0, le=1)]
     slice: str | None = None
     pair: str | None = None
 
@@ -146,10 +146,8 @@ def replaced_baseline(path: Path, source: FilePath) -> Baseline | None:
 def save_baseline(baseline: Baseline, path: Path) -> None:
     data = encode_baseline(baseline)
     path.parent.mkdir(parents=True, exist_ok=True)
-    # An interrupted recording must leave the earlier baseline whole.
-    partial = path.with_name(f".{path.name}.{os.getpid()}")
-    partial.write_bytes(data)
-    partial.replace(path)
+    with replacing(path) as file:
+        file.write(data)
 
 
 def _is_baseline(document: object) -> TypeGuard[dict[str, Any]]:
@@ -174,7 +172,7 @@ def _decode(document: dict[str, Any], name: str) -> Baseline:
     try:
         if "perCase" in document:
             return _baseline(_from_harness(msgspec.convert(document, _HarnessFile, strict=False)))
-        return _baseline(msgspec.convert(document, _File))
+        return _baseline(msgspec.convert(document, _File, strict=False))
     except (ValueError, InputError) as error:
         raise InputError(f"{name} is not a usable baseline: {error}") from None
 

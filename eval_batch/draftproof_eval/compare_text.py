@@ -7,6 +7,7 @@ from draftproof import markdown
 from draftproof_eval.compare import Comparison, Difference, QuestionComparison, cases
 from draftproof_eval.gate import GateResult
 from draftproof_eval.gate_changes import Finding
+from draftproof_eval.text import printable
 
 VERDICTS = {"better": "B is better", "worse": "B is worse", "no_clear_difference": "No clear difference"}
 METRIC_NAMES = {"f1": "F1", "auc": "AUC", "mae": "MAE"}
@@ -34,7 +35,7 @@ def format_comparison(comparison: Comparison, *, as_markdown: bool = False) -> s
     for question in comparison.questions:
         blocks += [_Heading(f"{question.question_id}: {VERDICTS[question.verdict]}"), evidence(question)]
         blocks += _tables(question, "A", "B")
-    return _render([*blocks, *_notes(comparison.notes)], as_markdown)
+    return _render([*blocks, *_listed("Notes", comparison.notes)], as_markdown)
 
 
 def format_gate(result: GateResult, *, as_markdown: bool = False) -> str:
@@ -45,11 +46,13 @@ def format_gate(result: GateResult, *, as_markdown: bool = False) -> str:
     notes = [*allowed, *result.notes]
     if comparison := result.comparison:
         if comparison.model_a != comparison.model_b:
-            notes.insert(0, f"The model changed from {comparison.model_a} to {comparison.model_b}.")
+            notes.insert(
+                0, f"The baseline names the model {comparison.model_a}; now it is {comparison.model_b}."
+            )
         for question in comparison.questions:
             details += [_Heading(f"{question.question_id} ({scope(question)})")]
             details += _tables(question, "Baseline", "Now")
-    details += _notes(notes)
+    details += _listed("Notes", notes)
 
     kept = ["no regression or drift" if not allowed else "no regression"] if comparison else []
     kept += [f"{result.floors_checked} floor(s) kept"] if result.floors_checked else []
@@ -60,7 +63,7 @@ def format_gate(result: GateResult, *, as_markdown: bool = False) -> str:
     )
     if as_markdown:
         return _render([_Heading(f"draftproof gate: {verdict}", 2), failures, *details], as_markdown)
-    return _render([*details, failures, verdict], as_markdown)
+    return _render([*details, *_listed("Problems", failures), verdict], as_markdown)
 
 
 def finding_text(finding: Finding) -> str:
@@ -115,8 +118,8 @@ def _first(header: Sequence[str], rows: Sequence[Sequence[str]]) -> Iterator[_Bl
         yield f"… and {len(rows) - FLIPS_SHOWN:,} more (--json lists all)."
 
 
-def _notes(notes: list[str]) -> list[_Block]:
-    return [_Heading("Notes"), notes] if notes else []
+def _listed(title: str, items: list[str]) -> list[_Block]:
+    return [_Heading(title), items] if items else []
 
 
 def _render(blocks: Sequence[_Block], as_markdown: bool) -> str:
@@ -133,14 +136,9 @@ def _markdown(block: _Block) -> str:
 
 def _plain(block: _Block) -> str:
     if isinstance(block, _Table):
-        rows = [list(map(one_line, row)) for row in (block.header, *block.rows)]
+        rows = [list(map(printable, row)) for row in (block.header, *block.rows)]
         widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
         return "\n".join(f"  {'  '.join(map(str.ljust, row, widths))}".rstrip() for row in rows)
     if isinstance(block, list):
-        return "\n".join(f"  - {one_line(item)}" for item in block)
-    return one_line(block.text if isinstance(block, _Heading) else block)
-
-
-def one_line(text: str) -> str:
-    """An id must not be able to start a line of its own in a build log, or to move the cursor."""
-    return "".join(character if character.isprintable() else " " for character in text)
+        return "\n".join(f"  - {printable(item)}" for item in block)
+    return printable(block.text if isinstance(block, _Heading) else block)

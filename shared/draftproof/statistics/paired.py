@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from draftproof.statistics.binary import Bools, Floats, Ints, auc_of_counts
+from draftproof.statistics.binary import Bools, Floats, Ints
 from draftproof.statistics.bootstrap import cells_of, resample
 from draftproof.statistics.distributions import normal_cdf, t_quantile
 from draftproof.statistics.intervals import count_units
@@ -41,8 +41,9 @@ def rate_margins(a: Bools, b: Bools, y: Bools, units: Ints | None) -> dict[str, 
     cells, examples = cells_of(a, b, y)
     actual, independent = y[examples], count_units(units, len(y))
     margins = {}
-    for name, by_flagged in (("precision", 1.0), ("recall", 0.0), ("f1", 0.5)):
-        # Each of the three is the hits over a mix of the cases flagged and the cases that are true.
+    # Each of the three is the hits over a mix of the cases flagged and the cases that are true.
+    # One flip moves recall by one case's worth, and the other two by less.
+    for name, by_flagged, worth in (("precision", 1.0, 0.7), ("recall", 0.0, 1.0), ("f1", 0.5, 0.5)):
         parts = [
             (said & actual, by_flagged * said + (1 - by_flagged) * actual)
             for said in (a[examples], b[examples])
@@ -54,22 +55,27 @@ def rate_margins(a: Bools, b: Bools, y: Bools, units: Ints | None) -> dict[str, 
             return np.asarray(after - before)
 
         smaller = min(float(np.bincount(cells) @ whole) for _, whole in parts) * independent / len(y)
-        variance = _variance(resample(change, cells, units)) + _unseen_flips(smaller)
+        variance = _variance(resample(change, cells, units)) + worth**2 * _unseen_flips(smaller)
         margins[name] = _margin(variance, independent)
     return margins
 
 
 def auc_margin(a: Floats, b: Floats, y: Bools, units: Ints | None) -> float | None:
-    cells, examples = cells_of(a, b, y)
-    is_yes = y[examples]
+    """By DeLong's method, with each case's part in the change summed over its unit."""
+    if y.all() or not y.any():
+        return None
+    parts = np.empty(len(y))
+    for side, sign in ((y, 1), (~y, -1)):
+        change = sign * (_share_below(b[side], b[~side]) - _share_below(a[side], a[~side]))
+        parts[side] = (change - math.fsum(change) / len(change)) / len(change)
+    residuals = unit_sums(parts * len(y), units)
+    return _margin(math.fsum(residuals**2) / len(y) ** 2, len(residuals))
 
-    def auc(counts: Ints, p: Floats) -> Floats:
-        order = np.argsort(p, kind="stable")
-        starts, ranked, yes = np.unique(p[order], return_index=True)[1], counts[:, order], is_yes[order]
-        return auc_of_counts(*(np.add.reduceat(ranked * side, starts, axis=1) for side in (yes, ~yes)))
 
-    draws = resample(lambda counts: auc(counts, b[examples]) - auc(counts, a[examples]), cells, units)
-    return _margin(_variance(draws), count_units(units, len(y)))
+def _share_below(values: Floats, others: Floats) -> Floats:
+    """A tie counts as a half."""
+    ranked = np.sort(others)
+    return (ranked.searchsorted(values, "left") + ranked.searchsorted(values, "right")) / (2 * len(ranked))
 
 
 def _unseen_flips(n: float) -> float:

@@ -126,13 +126,12 @@ def with_guarantee(
         growth = guarantees.cases_to_keep(promise, 0) / int(sample_y.sum())
     if growth is None:
         return Advice(
-            None, reason=f"Even the surest answers miss {target:g} here, so more cases are unlikely to help."
+            None,
+            reason=f"Even the surest answers miss {100 * target:g}%, so more cases are unlikely to help.",
         )
     more = math.ceil(len(sample) * (growth - 1) - 1e-9)
     unit = "cases" if len(sample) == len(p) else "independent cases"
-    reason = (
-        f"A promise of {target:g} needs about {more:,} more {unit}, if they go like these {len(sample):,}."
-    )
+    reason = f"The promise needs about {more:,} more {unit}, if they go like these {len(sample):,}."
     return Advice(None, reason=reason, more_cases=more)
 
 
@@ -154,7 +153,9 @@ def min_confidence(
     p, y = _arrays(confidences, right)
     guaranteed = with_guarantee(p, y, groups, target=target, confidence=confidence)
     if (threshold := lowest(p, y)) is None:
-        return ConfidenceAdvice(Advice(None, reason=f"No confidence level reaches {target:g}."), guaranteed)
+        return ConfidenceAdvice(
+            Advice(None, reason=f"No confidence level reaches {100 * target:g}%."), guaranteed
+        )
     observed = Advice(threshold, _outcome(p >= threshold, y), cross_validate(p, y, groups, lowest))
     return ConfidenceAdvice(observed, guaranteed)
 
