@@ -71,5 +71,5 @@ def _size(item):
 
 
 def _wire(item, request):
-    names = request.get("ProjectionExpression", ", ".join(item)).replace("#", "").split(", ")
+    names = ["body"] if "ProjectionExpression" in request else item
     return {name: {"S" if isinstance(item[name], str) else "N": str(item[name])} for name in names}

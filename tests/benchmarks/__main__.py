@@ -1,0 +1,48 @@
+"""Every speed benchmark, each beside its reference in the same run.
+
+python -m tests.benchmarks [ROW...]
+"""
+
+import argparse
+import inspect
+import os
+import tempfile
+from pathlib import Path
+
+import tests.conftest  # noqa: F401  It keeps the run on loopback, with dummy keys.
+
+os.environ["POWERTOOLS_LOG_LEVEL"] = "ERROR"
+
+
+def show(figures, indent="  "):
+    for name, value in figures.items():
+        if isinstance(value, dict):
+            print(f"{indent}{name}")
+            show(value, indent + "  ")
+        else:
+            print(
+                f"{indent}{name:<44}{value if isinstance(value, int | str) else format(value, '.4g')}",
+                flush=True,
+            )
+
+
+def main():
+    from tests.benchmarks import eval_speed, metric_speed, service_speed
+
+    rows = {row.__name__: row for module in (eval_speed, metric_speed, service_speed) for row in module.ROWS}
+    parser = argparse.ArgumentParser(prog="python -m tests.benchmarks", epilog=f"rows: {', '.join(rows)}")
+    parser.add_argument("rows", nargs="*", metavar="ROW", help="default: all of them")
+    chosen = parser.parse_args().rows or list(rows)
+    if unknown := set(chosen) - set(rows):
+        parser.error(f"no such row: {', '.join(sorted(unknown))}")
+    for name in chosen:
+        print(f"{name}. {inspect.getdoc(rows[name]) or ''}", flush=True)
+        with tempfile.TemporaryDirectory() as scratch:
+            show(
+                rows[name](Path(scratch))
+                if "folder" in inspect.signature(rows[name]).parameters
+                else rows[name]()
+            )
+
+
+main()
