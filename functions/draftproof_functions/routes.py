@@ -19,6 +19,7 @@ HANDLERS = (
     "adjudication",
     "jobs",
     "audit",
+    "export",
     "adjudicators",
 )
 """Modules of this package. Each has an `api` and its Lambda entry point, `handler`."""

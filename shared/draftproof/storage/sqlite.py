@@ -115,6 +115,12 @@ class SqliteTable:
         """What DynamoDB's time to live does by itself."""
         with self.transaction() as db:
             db.execute("DELETE FROM items WHERE expires <= ?", (now,))
+        self.scrub()
+
+    def scrub(self) -> None:
+        """Empty the journal, which still holds the earlier text of deleted items."""
+        with self._writer, self._connection() as db:
+            db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
 
     @contextmanager
     def transaction(self) -> Iterator[sqlite3.Connection]:

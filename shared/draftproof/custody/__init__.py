@@ -1,0 +1,1 @@
+"""All of a site's data at once: exporting it, and erasing it."""
