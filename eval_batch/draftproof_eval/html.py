@@ -12,10 +12,12 @@ from draftproof.decisions.zero_shot import as_text
 from draftproof_eval import html_charts
 from draftproof_eval.compare import Comparison, describe_answer
 from draftproof_eval.compare_text import VERDICTS, evidence, metric_cells
+from draftproof_eval.example import NOTICE, example_path
 from draftproof_eval.figures import Json
 from draftproof_eval.hints import counted
 from draftproof_eval.numerals import fixed, percent, threshold_text
 from draftproof_eval.run import Run
+from draftproof_eval.text import ledger_text
 from draftproof_eval.text_evidence import advice_title
 
 MOST_CASES = 50
@@ -36,7 +38,6 @@ def render_report(
     report: Json,
     *,
     texts: Mapping[str, object] | None = None,
-    notice: str | None = None,
     stylesheet_url: str | None = None,
 ) -> str:
     """`report` is `build_report(run)`. No draft is quoted, unless `texts` gives the states by case id."""
@@ -47,7 +48,8 @@ def render_report(
         report=report,
         # A Windows path splits at either kind of slash.
         name=PureWindowsPath(report["dataset"]).name,
-        notice=notice,
+        notice=NOTICE if report["dataset"] == example_path().name else None,
+        ledger_text=ledger_text,
         held_out={entry["questionId"]: entry for entry in report.get("holdout", {}).get("metrics", ())},
         mistakes=partial(_mistakes, run, texts or {}),
         confusions=_confusions,

@@ -49,6 +49,17 @@ def test_the_example_has_two_clean_splits_and_says_who_labelled_it():
         assert (len(run.slice_rows), run.units is not None) == (4, True)
 
 
+def test_the_page_carries_the_datasets_warnings_and_the_examples_credit():
+    run = noul_run([0.9], [1])
+    report = build_report(run) | {"dataset": example_path().name, "warnings": ["Line 3 has no label."]}
+
+    page = render_report(run, report)
+
+    assert "Line 3 has no label." in page
+    assert "model-labelled" in page
+    assert "model-labelled" not in page_of(run)
+
+
 def test_the_page_gives_the_figures_and_the_worst_mistake_first():
     page = page_of(noul_run([0.9, 0.6, 0.02, 0.1], [1, 0, 1, 0], id=["hit", "near", "far", "quiet"]))
 

@@ -5,6 +5,7 @@ from collections.abc import Hashable, Sequence
 import numpy as np
 
 from draftproof.statistics.binary import Bools, Floats, Ints
+from draftproof.statistics.bootstrap import cells_of
 
 Groups = Sequence[Hashable | None] | Ints | None
 """Each case's `pair`. A case with None, like every case when there are no groups, stands alone."""
@@ -12,24 +13,33 @@ Groups = Sequence[Hashable | None] | Ints | None
 
 def shuffled_units(p: Floats, y: Bools, groups: Groups) -> Ints:
     """Each case's unit, numbered from 0 in a random order that the order of the rows cannot change."""
-    members: dict[Hashable, list[int]] = {}
-    for row in np.lexsort((y, p)).tolist():
-        group = None if groups is None else groups[row]
-        members.setdefault((None, row) if group is None else group, []).append(row)
-    values = list(zip(p.tolist(), y.tolist(), strict=True))
-    ordered = sorted(members.values(), key=lambda rows: [values[row] for row in rows])
-    units = np.empty(len(p), dtype=np.int64)
-    if ordered:
-        numbers = np.random.default_rng(0).permutation(len(ordered))
-        units[np.concatenate(ordered)] = np.repeat(numbers, [len(rows) for rows in ordered])
-    return units
+    if not len(p):
+        return np.zeros(0, np.int64)
+    unit = np.arange(len(p)) if groups is None else _numbered(groups)
+    cells = cells_of(p, y)[0]
+    tags = np.random.default_rng(2).integers(2**64, size=cells.max() + 1, dtype=np.uint64)
+    signatures = np.zeros(unit.max() + 1, np.uint64)
+    np.add.at(signatures, unit, tags[cells])
+    # Units are sorted by what they hold. Those that tie hold the same, so their order does not matter.
+    by_content = np.argsort(signatures)
+    numbers = np.empty_like(by_content)
+    numbers[by_content] = np.random.default_rng(0).permutation(len(by_content))
+    return numbers[unit]
 
 
 def one_per_unit(p: Floats, y: Bools, groups: Groups) -> Ints:
     """The row of one case from each unit, drawn without regard to its answer: an independent sample."""
-    if groups is None:
+    if groups is None or not len(p):
         return np.arange(len(p))
     units = shuffled_units(p, y, groups)
     rows = np.lexsort((y, p, units))
     sizes = np.bincount(units)
     return rows[np.cumsum(sizes) - sizes + np.random.default_rng(1).integers(sizes)]
+
+
+def _numbered(groups: Sequence[Hashable | None] | Ints) -> Ints:
+    """From 0, without gaps."""
+    if not (isinstance(groups, np.ndarray) and groups.dtype.kind in "iu"):
+        first: dict[Hashable, int] = {}
+        groups = np.array([i if name is None else first.setdefault(name, i) for i, name in enumerate(groups)])
+    return np.unique(groups, return_inverse=True)[1]
