@@ -5,11 +5,14 @@ from typing import Annotated
 from pydantic import Field
 
 from draftproof.access.callers import Need
+from draftproof.lumibase.profile_import import ImportProgress, ImportRequest, import_profiles
 from draftproof.models import Model, Name, Omittable
 from draftproof.reviews import profiles
 from draftproof.reviews.profiles import Profile, ProfileKey, ProfileRequest, VersionRequest
 from draftproof.services import Call
 from draftproof.storage.paging import Listing, PageQuery
+from draftproof.trials.enrolment import OPEN_PILOT
+from draftproof.trials.registration import offered_profiles
 from draftproof_functions.web.api import Api
 
 api = Api("profiles")
@@ -24,10 +27,10 @@ class VersionQuery(Model):
     version: Omittable[Annotated[str, Field(pattern=r"^[1-9][0-9]{0,8}$")]] = None
 
 
-@api.route("GET", "/ai/review-profiles", needs=Need.DECIDE)
+@api.route("GET", "/ai/review-profiles", needs=Need.DECIDE, reads=lambda _: (OPEN_PILOT,))
 def list_profiles(call: Call, query: ProfilesQuery) -> Listing[Profile]:
-    """The active profiles, by key"""
-    return profiles.list_profiles(call.store, query.collection, query)
+    """The active profiles, by key. An open pilot's profile is given in its registered version"""
+    return offered_profiles(call.store, query.collection, query)
 
 
 @api.route("GET", "/ai/review-profiles/<key>", needs=Need.DECIDE)
@@ -46,3 +49,12 @@ def post_profile(call: Call, body: ProfileRequest) -> Profile:
 def post_profile_version(call: Call, key: ProfileKey, body: VersionRequest) -> Profile:
     """Replace a profile with a new version, and archive the old one"""
     return profiles.add_version(call, key, body)
+
+
+@api.route("POST", "/ai/review-profiles/import", needs=Need.ADMIN)
+def post_profile_import(call: Call, body: ImportRequest) -> ImportProgress:
+    """Copy LumiBase's profiles, with all their versions
+
+    Repeat it with `keys` set to `remaining` until that is empty.
+    """
+    return import_profiles(call, body)

@@ -4,19 +4,21 @@ import time
 from collections.abc import Iterable
 
 from draftproof.access import api_keys
-from draftproof.access.sites import SITE, get_site, is_site_id
+from draftproof.access.callers import Caller
+from draftproof.access.sites import SITE, Site, get_site, is_site_id
 from draftproof.errors import ApiError
+from draftproof.lumibase.adoption import enter_site
+from draftproof.lumibase.identity import LumiBaseIdentity, StudioUser
 from draftproof.services import Call, Services
-from draftproof.storage.records import Address, Record
-from draftproof.storage.site_store import SiteStore
+from draftproof.storage.site_store import Expected, SiteStore
 
 
 def admit(
-    services: Services, site: str, credential: str, request_id: str, expected: Iterable[Address[Record]] = ()
+    services: Services, site: str, credential: str, request_id: str, expected: Iterable[Expected] = ()
 ) -> Call:
     """Identify the caller. `expected` records are fetched in the same round trip."""
     started = time.monotonic()
-    if not credential or not credential.isascii():
+    if not (credential and credential.isascii() and credential.isprintable()):
         raise ApiError("UNAUTHENTICATED", "Send a token or an API key as `Authorization: Bearer <token>`.")
     if not site:
         raise ApiError("TENANT_REQUIRED", "Name the site in the X-Lumi-Site header.")
@@ -29,4 +31,15 @@ def admit(
         caller = api_keys.identify_key(store, credential)
     else:
         caller = services.identity.identify(store, credential)
-    return Call(services, store, get_site(store), caller, request_id, started)
+    return Call(services, store, _site(services, store, caller), caller, request_id, started)
+
+
+def _site(services: Services, store: SiteStore, caller: Caller) -> Site:
+    if isinstance(caller, StudioUser):
+        return enter_site(store, caller)
+    if not isinstance(services.identity, LumiBaseIdentity):
+        return get_site(store)
+    # The CMS may well have a site that we have not met, and only its Studio users bring it in.
+    if site := store.get(SITE):
+        return site
+    raise ApiError("FORBIDDEN", caller.advice)

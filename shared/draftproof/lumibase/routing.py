@@ -11,6 +11,7 @@ ROUTED_PATHS = (
     "/api/v1/ai/jobs",
     "/api/v1/ai/adjudications",
     "/api/v1/ai/adjudicators",
+    "/api/v1/ai/console-links",
     "/console",
 )
 """Each stands for itself and for everything below it. The rest, other `/ai/` routes too, is the CMS's."""

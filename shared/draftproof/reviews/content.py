@@ -16,6 +16,8 @@ class Draft:
     omitted_fields: Sequence[str] = ()
     """Asked for, but masked from the caller or not in the schema."""
     revision_id: str | None = None
+    revisions_hidden: bool = False
+    """The caller may not read the item's history, so its newest revision is unknown."""
 
     def __repr__(self) -> str:
         return f"Draft(fields={list(self.values)})"

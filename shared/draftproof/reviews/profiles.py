@@ -14,7 +14,7 @@ from draftproof.reviews import presets
 from draftproof.reviews.presets import Preset, QuestionSet
 from draftproof.services import Call
 from draftproof.storage.paging import Listing, PageQuery, take_page
-from draftproof.storage.records import Address, Kind, Record, Write, create, replace
+from draftproof.storage.records import Address, Kind, Record, Stored, Write, create, replace
 from draftproof.storage.site_store import SiteStore
 from draftproof.storage.table import ConditionFailedError, Span
 
@@ -81,14 +81,13 @@ def add_version(call: Call, key: str, request: VersionRequest) -> Profile:
     profile = _profile(call, key, active.value.version + 1 if active else 1, request)
     if not active:
         raise _not_found()
-    archived = active.value.model_copy(update={"status": "archived"})
-    lost = ApiError(
-        "REVIEW_PROFILE_CONFLICT", "Someone else has just added a version. Read it, then try again."
-    )
-    _write_or(
-        call.store, lost, replace(active, profile), create(archived_address(key, archived.version), archived)
-    )
+    _follow(call.store, active, profile)
     return profile
+
+
+def append_version(store: SiteStore, profile: Profile) -> None:
+    """Store a version that was made elsewhere, as the active one. It must be the key's next."""
+    _follow(store, store.load(active_address(profile.key)), profile.model_copy(update={"status": "active"}))
 
 
 def get_profile(store: SiteStore, key: str, version: int | None = None) -> Profile:
@@ -157,6 +156,22 @@ def _preset_questions(request: VersionRequest) -> QuestionSet:
             return presets.brief_alignment(request.source_field)
         case None:
             return {}
+
+
+def _follow(store: SiteStore, active: Stored[Profile] | None, profile: Profile) -> None:
+    lost = ApiError(
+        "REVIEW_PROFILE_CONFLICT", "Someone else has just added a version. Read it, then try again."
+    )
+    if profile.version != (active.value.version if active else 0) + 1:
+        raise lost
+    writes = [create(active_address(profile.key), profile)]
+    if active:
+        archived = active.value.model_copy(update={"status": "archived"})
+        writes = [
+            replace(active, profile),
+            create(archived_address(archived.key, archived.version), archived),
+        ]
+    _write_or(store, lost, *writes)
 
 
 def _write_or(store: SiteStore, refusal: ApiError, *writes: Write) -> None:

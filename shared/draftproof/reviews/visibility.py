@@ -6,7 +6,7 @@ from itertools import islice
 
 from draftproof import jsontext
 from draftproof.access.callers import Need
-from draftproof.errors import ApiError
+from draftproof.errors import ApiError, UnavailableError
 from draftproof.reviews.content import Draft
 from draftproof.reviews.runs import Run, RunPointer, RunView, as_of, find_run, item_prefix, run_address, view
 from draftproof.services import Call
@@ -28,6 +28,18 @@ def show(call: Call, run: Run | None) -> RunView:
     if run and (shown := _seen(call, run, _item_reader(call, run.collection, run.item_id or ""))):
         return shown
     raise ApiError("REVIEW_RUN_NOT_FOUND", "There is no such review run.")
+
+
+def show_new(call: Call, run: Run) -> RunView:
+    """A run that this call has just made.
+
+    Its answer is paid for, so if the CMS cannot be asked again the item counts as it was when the call read
+    it. A verdict is checked against the item anyway.
+    """
+    try:
+        return show(call, run)
+    except UnavailableError:
+        return view(run, None)
 
 
 def list_runs(call: Call, collection: str, item_id: str, query: PageQuery) -> Listing[RunView]:
@@ -75,4 +87,5 @@ def _seen(call: Call, run: Run, read: ItemReader) -> RunView | None:
         return None
     if jsontext.content_hash(item.values) != run.content_hash:
         return view(run, "content_changed")
-    return view(run, "revision_changed" if run.revision_id not in (None, item.revision_id) else None)
+    revised = not item.revisions_hidden and run.revision_id not in (None, item.revision_id)
+    return view(run, "revision_changed" if revised else None)

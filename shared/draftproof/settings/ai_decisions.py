@@ -42,4 +42,9 @@ def parse_value(value: dict[str, Any]) -> AiDecisions:
 
 def switched_off(value: dict[str, Any]) -> dict[str, Any]:
     """The same value with the kill switch thrown. The collections and the mode stay."""
-    return {**value, "enabled": False, "review": {**value.get("review", {}), "enabled": False}}
+    review = value.get("review")
+    return {
+        **value,
+        "enabled": False,
+        "review": {**(review if isinstance(review, dict) else {}), "enabled": False},
+    }

@@ -1,4 +1,8 @@
-"""Reading and changing settings. Every change is kept in a history."""
+"""Reading and changing settings. Every change is kept in a history.
+
+With LumiBase, a change to `aiDecisions` is copied to the CMS. If that fails the change is still in force
+here, and the function that made it raises CMS_NOT_UPDATED.
+"""
 
 import hashlib
 from collections.abc import Callable, Iterator
@@ -8,27 +12,37 @@ from pydantic import ValidationError, ValidationInfo, field_validator
 
 from draftproof.clock import Timestamp, new_id, timestamp
 from draftproof.errors import ApiError
+from draftproof.lumibase import settings as cms_settings
+from draftproof.lumibase.identity import cms_session
 from draftproof.models import Model, Name, Omittable, Request, at_most_bytes
 from draftproof.services import Call
 from draftproof.settings import ai_decisions
 from draftproof.settings.ai_decisions import AiDecisions
 from draftproof.settings.redaction import redact, restore
 from draftproof.storage.paging import Listing, PageQuery, take_page
-from draftproof.storage.records import Address, Kind, Record, create, replace
+from draftproof.storage.records import Address, Kind, Record, Stored, Write, create, replace
 from draftproof.storage.site_store import SiteStore, until_uncontested
 from draftproof.storage.table import Span
 
 Value = dict[str, Any]
 
+_MIRROR_SECONDS = 5
 
-class SettingRequest(Request):
+
+class SettingWrite(Request):
     key: Name
-    value: Annotated[Value, at_most_bytes(256 * 1024)]
+    value: Value
     scope: Omittable[Name] = None
+
+
+class SettingRequest(SettingWrite):
+    """A write that draftproof can store."""
+
+    value: Annotated[Value, at_most_bytes(256 * 1024)]
 
     @field_validator("value")
     @classmethod
-    def _usable(cls, value: Value, info: ValidationInfo) -> Value:
+    def _valid(cls, value: Value, info: ValidationInfo) -> Value:
         if info.data.get("key") == ai_decisions.KEY:
             ai_decisions.parse_value(value)
         return value
@@ -69,10 +83,7 @@ def read_ai_decisions(store: SiteStore) -> AiDecisions:
 
 def effective(row: StoredSetting | None) -> AiDecisions:
     """A missing or unusable value means that everything is off."""
-    try:
-        return ai_decisions.parse_value((row and row.value) or {})
-    except ValidationError:
-        return AiDecisions()
+    return _usable((row and row.value) or {}) or AiDecisions()
 
 
 def get_setting(call: Call, key: str) -> Setting:
@@ -90,7 +101,16 @@ def list_settings(call: Call, scope: str | None, query: PageQuery) -> Listing[Se
 
 def put_setting(call: Call, request: SettingRequest, *, if_version: int | None = None) -> Setting:
     """Replace the whole value. Version 0 is a setting that was never written."""
-    return _change(call, request.key, lambda old: restore(request.value, old), request.scope, if_version)
+    row = _change(
+        call.store,
+        request.key,
+        lambda old: restore(request.value, old),
+        by=call.caller.id,
+        scope=request.scope,
+        if_version=if_version,
+    )
+    _mirror(call, request.key, request.scope)
+    return _shown(call, row)
 
 
 def delete_setting(call: Call, key: str, *, if_version: int | None = None) -> None:
@@ -98,12 +118,35 @@ def delete_setting(call: Call, key: str, *, if_version: int | None = None) -> No
         if old is None:
             raise _unset()
 
-    _change(call, key, delete, None, if_version)
+    try:
+        _change(call.store, key, delete, by=call.caller.id, if_version=if_version)
+    except ApiError as error:
+        if error.code == "NOT_FOUND":
+            # This may be the second try of a delete that the CMS missed.
+            _mirror(call, key)
+        raise
+    _mirror(call, key)
 
 
 def turn_everything_off(call: Call) -> Setting:
     """The kill switch. It applies to whatever is stored, so a stale page cannot block it."""
-    return _change(call, ai_decisions.KEY, lambda old: ai_decisions.switched_off(old or {}), None, None)
+    row = switch_off(call.store, by=call.caller.id)
+    _mirror(call, ai_decisions.KEY)
+    return _shown(call, row)
+
+
+def switch_off(store: SiteStore, *, by: str) -> StoredSetting:
+    """The kill switch in draftproof alone, for an operator who cannot sign in."""
+    return _change(store, ai_decisions.KEY, lambda old: ai_decisions.switched_off(old or {}), by=by)
+
+
+def only_switches_off(store: SiteStore, write: SettingWrite) -> bool:
+    """Whether this is Studio's kill switch, posting back the faults of an invalid adopted value."""
+    row = store.get(AI_DECISIONS)
+    if write.key != ai_decisions.KEY or not row or row.value is None:
+        return False
+    stored, review = redact(row.value), write.value.get("review")
+    return write.value == ai_decisions.switched_off({**stored, "review": review}) and not _usable(row.value)
 
 
 def history(
@@ -120,34 +163,67 @@ def list_history(call: Call, key: str, query: PageQuery) -> Listing[Setting]:
     return take_page(((_history_address(row).sort, _shown(call, row)) for row in changes), query)
 
 
+def next_version(
+    store: SiteStore,
+    key: str,
+    stored: Stored[StoredSetting] | None,
+    value: Value | None,
+    *,
+    scope: str | None,
+    by: str,
+) -> tuple[StoredSetting, list[Write]]:
+    """The row that follows `stored`, and the writes that store it and add it to the history."""
+    old, now = stored.value if stored else None, store.clock()
+    row = StoredSetting(
+        id=old.id if old else new_id(now),
+        key=key,
+        value=value,
+        scope=scope or (old.scope if old else "site"),
+        version=(old.version if old else 0) + 1,
+        updated_at=timestamp(now),
+        updated_by=by,
+    )
+    head = replace(stored, row) if stored else create(setting_address(key), row)
+    return row, [head, create(_history_address(row), row)]
+
+
 def _change(
-    call: Call,
+    store: SiteStore,
     key: str,
     new_value: Callable[[Value | None], Value | None],
-    scope: str | None,
-    if_version: int | None,
-) -> Setting:
+    *,
+    by: str,
+    scope: str | None = None,
+    if_version: int | None = None,
+) -> StoredSetting:
     def attempt() -> StoredSetting:
-        stored = call.store.load(setting_address(key))
-        old = stored.value if stored else None
-        version = old.version if old else 0
-        if if_version not in (None, version):
+        stored = store.load(setting_address(key))
+        if if_version not in (None, stored.value.version if stored else 0):
             raise ApiError("PRECONDITION_FAILED", "The setting has changed since you read it. Read it again.")
-        now = call.now()
-        row = StoredSetting(
-            id=old.id if old else new_id(now),
-            key=key,
-            value=new_value(old.value if old else None),
-            scope=scope or (old.scope if old else "site"),
-            version=version + 1,
-            updated_at=timestamp(now),
-            updated_by=call.caller.id,
-        )
-        head = replace(stored, row) if stored else create(setting_address(key), row)
-        call.store.write(head, create(_history_address(row), row))
+        value = new_value(stored.value.value if stored else None)
+        row, writes = next_version(store, key, stored, value, scope=scope, by=by)
+        store.write(*writes)
         return row
 
-    return _shown(call, until_uncontested(attempt))
+    return until_uncontested(attempt)
+
+
+def _mirror(call: Call, key: str, scope: str | None = None) -> None:
+    """Give the CMS what is stored now. It comes after our own write, which no fault of the CMS can delay."""
+    if key != ai_decisions.KEY or not (session := cms_session(call.caller)):
+        return
+    session, sent = session.within(_MIRROR_SECONDS), None
+    # Two admins' writes can reach the CMS out of order, so each looks again once its own has landed.
+    while (row := call.store.get(AI_DECISIONS)) and row.version != sent:
+        cms_settings.mirror(session, key, row.value, scope)
+        sent = row.version
+
+
+def _usable(value: Value) -> AiDecisions | None:
+    try:
+        return ai_decisions.parse_value(value)
+    except ValidationError:
+        return None
 
 
 def _history_prefix(key: str) -> str:

@@ -1,0 +1,111 @@
+"""Saved items from the CMS, read with the caller's own token so that its row and field rules apply."""
+
+import json
+from collections.abc import Sequence
+from typing import Any
+
+from draftproof.access.callers import Caller
+from draftproof.errors import ApiError
+from draftproof.lumibase.cms import CmsReply
+from draftproof.lumibase.identity import StudioUser
+from draftproof.models import Model
+from draftproof.reviews.content import Draft, NoCms
+
+
+class _Named(Model):
+    name: str
+
+
+class _Revision(Model):
+    id: str
+    staged: bool | None = None
+
+
+class LumiBaseContent(NoCms):
+    """A draftproof API key means nothing to the CMS, so its holder is served as if there were none."""
+
+    def check_snapshot(
+        self, site: str, caller: Caller, collection: str, item_id: str | None, fields: Sequence[str]
+    ) -> None:
+        if not isinstance(caller, StudioUser):
+            return
+        _schema(caller, collection)
+        write = "create" if item_id is None else "update"
+        allows = caller.grants.allows
+        if denied := [
+            n for n in fields if not (allows(collection, "read", n) and allows(collection, write, n))
+        ]:
+            message = (
+                f"A snapshot can hold only fields that you may read and {write}, not {', '.join(denied)}."
+            )
+            raise ApiError("REVIEW_FIELD_NOT_ALLOWED", message)
+
+    def check_item(self, site: str, caller: Caller, collection: str, item_id: str) -> None:
+        if isinstance(caller, StudioUser):
+            _schema(caller, collection)
+            _values(caller.session.get("items", collection, item_id, fields="id").reply())
+
+    def read_item(
+        self, site: str, caller: Caller, collection: str, item_id: str, fields: Sequence[str]
+    ) -> Draft:
+        if not isinstance(caller, StudioUser):
+            return super().read_item(site, caller, collection, item_id, fields)
+        schema = _schema(caller, collection)
+        readable = [
+            name
+            for name in fields
+            if caller.grants.allows(collection, "read", name) and (schema is None or name in schema)
+        ]
+        # With no field named, the CMS would send them all.
+        item = caller.session.get("items", collection, item_id, fields=",".join(readable) or "id")
+        revisions = caller.session.get("items", collection, item_id, "revisions")
+        values, history = _values(item.reply()), revisions.reply()
+        hidden = history.refuses(403)
+        return Draft(
+            values={name: values[name] for name in readable if name in values},
+            omitted_fields=[name for name in fields if name not in readable],
+            revision_id=None if hidden else _newest(history),
+            revisions_hidden=hidden,
+        )
+
+
+def collection_names(user: StudioUser) -> list[str] | None:
+    """None if the user may not read the schema."""
+    reply = user.session.get("collections").reply()
+    return None if reply.refuses(403) else [each.name for each in reply.data(list[_Named])]
+
+
+def _schema(user: StudioUser, collection: str) -> frozenset[str] | None:
+    """Without `schema:read`, a field that is not in the schema looks like one that has no value."""
+    known = user.grants.schemas
+    if collection not in known:
+        reply = user.session.get("collections", collection, "fields").reply()
+        if reply.refuses(404):
+            raise _not_found()
+        if reply.refuses(403) and f"{collection}::read" not in user.grants.fields:
+            # Any name at all is refused so, and remembering them would have no bound.
+            return None
+        known[collection] = (
+            None if reply.refuses(403) else frozenset(f.name for f in reply.data(list[_Named]))
+        )
+    return known[collection]
+
+
+def _values(reply: CmsReply) -> dict[str, Any]:
+    if reply.refuses(403):
+        raise ApiError("FORBIDDEN", "You may not read this collection.")
+    if reply.refuses(404):
+        raise _not_found()
+    return reply.data(dict[str, Any])
+
+
+def _newest(history: CmsReply) -> str | None:
+    if history.refuses(404):
+        raise _not_found()
+    # Each revision carries its content, which is not used, and so need not pass the checks on a draft.
+    revisions = history.data(list[_Revision], parse=json.loads)
+    return next((revision.id for revision in revisions if not revision.staged), None)
+
+
+def _not_found() -> ApiError:
+    return ApiError("REVIEW_ITEM_NOT_FOUND", "There is no such collection or item, or you may not see it.")

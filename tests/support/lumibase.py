@@ -1,0 +1,242 @@
+"""A loopback stand-in for LumiBase's API: its users, permissions, items, settings and review profiles."""
+
+import json
+import secrets
+import threading
+from dataclasses import dataclass, field
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import parse_qsl, unquote, urlsplit
+
+from draftproof_infra.local.wiring import local_services
+from tests.support.service import QUESTIONS, SITE
+
+DECIDE = {"lumibase_ai_decisions::create": ["*"]}
+EDITOR = {**DECIDE, **{f"posts::{action}": ["*"] for action in ("read", "create", "update")}}
+SCHEMA = {"schema::read": ["*"]}
+ASSISTED = {"enabled": True, "review": {"enabled": True, "pilotCollections": ["posts"], "mode": "assisted"}}
+
+
+@dataclass
+class User:
+    id: str
+    grants: dict = field(default_factory=lambda: dict(EDITOR))
+    """Lists of fields, by `<collection>::<action>`."""
+    admin: bool = False
+    rows: set | None = None
+    """The ids of the items that the user's row rules let through. None is all."""
+    frontend: bool = False
+    needs_tfa: bool = False
+    sites: tuple = (SITE,)
+
+    def may(self, key):
+        return self.admin or key in self.grants
+
+    def sees(self, collection, name):
+        listed = ["*"] if self.admin else self.grants[f"{collection}::read"]
+        return bool({"*", name} & set(listed)) and f"-{name}" not in listed
+
+
+@dataclass
+class Site:
+    schemas: dict = field(default_factory=lambda: {"posts": ["title", "body", "notes"]})
+    items: dict = field(default_factory=dict)
+    """Values, by (collection, id)."""
+    revisions: dict = field(default_factory=dict)
+    settings: dict = field(default_factory=dict)
+    profiles: dict = field(default_factory=dict)
+    """Versions, oldest first, by key."""
+
+
+@dataclass
+class Seen:
+    method: str
+    target: str
+    """Path and query, as they were sent."""
+    headers: object
+    body: object
+
+    @property
+    def path(self):
+        return urlsplit(self.target).path.removeprefix("/api/v1")
+
+
+def refusal(status, code):
+    return status, {"errors": [{"code": code, "message": "refused by the CMS"}]}
+
+
+class FakeLumiBase(ThreadingHTTPServer):
+    """Set `intercept` to a function from a `Seen` to None, or to a (status, body[, headers]) reply."""
+
+    request_queue_size = 256
+
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), _Handler)
+        self.url = f"http://127.0.0.1:{self.server_port}"
+        self.sites = {SITE: Site()}
+        self.site = self.sites[SITE]
+        self.users = {}
+        """By token."""
+        self.requests = []
+        self.intercept = lambda seen: None
+        self.closing = threading.Event()
+        """Wait on this in `intercept` to hang until the test is over."""
+
+    def __enter__(self):
+        threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
+        return self
+
+    def __exit__(self, *_):
+        self.closing.set()
+        self.shutdown()
+        self.server_close()
+
+    def handle_error(self, request, client_address):
+        """Clients that time out hang up mid-reply."""
+
+    def connect(self, service, folder, **env):
+        """Put the `service` fixture in LumiBase mode. A client is `service.client(cms.sign_in(...))`."""
+        wired = local_services(folder, {"DRAFTPROOF_LUMIBASE_URL": self.url, **env})
+        service.rewire(identity=wired.identity, content=wired.content, limits=wired.limits)
+
+    def sign_in(self, user_id, **traits):
+        """A new token. The traits are those of `User`, and the default is an editor of `posts`."""
+        token = f"jwt.{secrets.token_urlsafe(12)}.signed"
+        self.users[token] = User(user_id, **traits)
+        return token
+
+    def save(self, item_id, values, *, collection="posts", staged=False):
+        """Returns the new revision's id."""
+        key = collection, item_id
+        if not staged:
+            self.site.items[key] = {**self.site.items.get(key, {}), **values}
+        revision = {"id": f"rev-{secrets.token_hex(4)}", "delta": values, "staged": staged}
+        self.site.revisions.setdefault(key, []).insert(0, revision)
+        return revision["id"]
+
+    def add_profile(self, key, **fields):
+        """Makes the key's next version."""
+        versions = self.site.profiles.setdefault(key, [])
+        for earlier in versions:
+            earlier["status"] = "archived"
+        number = len(versions) + 1
+        versions.append(
+            {
+                "id": secrets.token_urlsafe(15), "key": key, "version": number, "status": "active",
+                **dict.fromkeys(["collection", "preset", "sourceField", "minConfidence", "note"]),
+                "fields": ["title", "body"], "questions": QUESTIONS, "createdBy": "founder",
+                "createdAt": f"2026-11-01T08:00:{number % 60:02}.000Z", **fields,
+            }
+        )
+        return versions[-1]
+
+    def answer(self, seen):
+        token = seen.headers.get("Authorization", "").removeprefix("Bearer ")
+        site_id = seen.headers.get("X-Lumi-Site")
+        path = [unquote(segment) for segment in seen.path.strip("/").split("/")]
+        if site_id not in self.sites:
+            return refusal(404, "TENANT_NOT_FOUND")
+        if not (user := self.users.get(token)):
+            return refusal(401, "UNAUTHENTICATED")
+        if site_id not in user.sites:
+            return refusal(403, "FORBIDDEN")
+        if path[0] in ("permissions", "settings", "collections") and (user.frontend or user.needs_tfa):
+            return refusal(403, "APP_ACCESS_DENIED" if user.frontend else "TFA_REQUIRED")
+        routes = {"settings": _settings, "items": _items, "collections": _collections, "ai": _profiles}
+        query = dict(parse_qsl(urlsplit(seen.target).query))
+        outcome = routes.get(path[0], _caller)(self.sites[site_id], user, seen, path, query)
+        return outcome if isinstance(outcome, tuple) else (200, {"data": outcome})
+
+
+def _caller(site, user, seen, path, query):
+    if path == ["auth", "me"]:
+        me = {"userId": user.id, "email": f"{user.id}@example.test", "roles": ["role-1"], "permissions": None}
+        return {**me, "isFrontendUser": user.frontend, "siteId": seen.headers["X-Lumi-Site"]}
+    if path == ["permissions", "me"]:
+        by_key = {
+            key: dict(zip(("collection", "action"), key.split("::"), strict=True), rule=None, fields=fields)
+            for key, fields in ({} if user.admin else user.grants).items()
+        }
+        return {"admin": user.admin, "appAccess": True, "tfaRequired": False, "byKey": by_key, "roles": []}
+    return refusal(404, "NOT_FOUND")
+
+
+def _collections(site, user, seen, path, query):
+    if not user.may("schema::read"):
+        return refusal(403, "FORBIDDEN")
+    if len(path) == 1:
+        return [{"name": name} for name in site.schemas]
+    if path[2:] == ["fields"] and path[1] in site.schemas:
+        return [{"name": name, "type": "text"} for name in site.schemas[path[1]]]
+    return refusal(404, "NOT_FOUND")
+
+
+def _items(site, user, seen, path, query):
+    key = tuple(path[1:3])
+    if not user.may(f"{path[1]}::read"):
+        return refusal(403, "FORBIDDEN")
+    if key not in site.items or (user.rows is not None and key[1] not in user.rows):
+        return refusal(404, "NOT_FOUND")
+    if path[3:]:
+        return site.revisions[key] if path[3:] == ["revisions"] else refusal(404, "NOT_FOUND")
+    values = {name: value for name, value in site.items[key].items() if user.sees(key[0], name)}
+    if "fields" not in query:
+        return {"id": key[1], "data": values}
+    return {
+        name: value for name, value in {"id": key[1], **values}.items() if name in query["fields"].split(",")
+    }
+
+
+def _settings(site, user, seen, path, query):
+    def row(key):
+        return {"id": f"s-{key}", "siteId": seen.headers["X-Lumi-Site"], "key": key, "scope": "site"} | {
+            "value": site.settings[key],
+            "updatedAt": "2026-11-01T08:00:00.000Z",
+        }
+
+    if seen.method != "GET" and not user.admin:
+        return refusal(403, "FORBIDDEN")
+    if seen.method == "POST":
+        site.settings[seen.body["key"]] = seen.body["value"]
+        return row(seen.body["key"])
+    if len(path) == 1:
+        return [row(key) for key in site.settings if query.get("scope", "site") == "site"]
+    if len(path) > 2 or path[1] not in site.settings:
+        return 404, {"errors": [{"code": "NOT_FOUND"}]}
+    if seen.method == "DELETE":
+        del site.settings[path[1]]
+        return None
+    return row(path[1])
+
+
+def _profiles(site, user, seen, path, query):
+    if path[1:2] != ["review-profiles"]:
+        return refusal(404, "NOT_FOUND")
+    if not user.may("lumibase_ai_decisions::create"):
+        return refusal(403, "FORBIDDEN")
+    if len(path) == 2:
+        return [site.profiles[key][-1] for key in sorted(site.profiles)][:500]
+    versions = site.profiles.get(path[2], [])
+    found = [each for each in versions if query.get("version") in (None, str(each["version"]))]
+    return found[-1] if found else refusal(404, "REVIEW_PROFILE_NOT_FOUND")
+
+
+class _Handler(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+
+    def _respond(self):
+        sent = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        seen = Seen(self.command, self.path, self.headers, json.loads(sent) if sent else None)
+        self.server.requests.append(seen)
+        status, body, *headers = self.server.intercept(seen) or self.server.answer(seen)
+        data = body.encode() if isinstance(body, str) else json.dumps(body).encode()
+        self.send_response(status)
+        for name, value in {"Content-Length": len(data), **(headers[0] if headers else {})}.items():
+            self.send_header(name, str(value))
+        self.end_headers()
+        self.wfile.write(data)
+
+    do_GET = do_POST = do_DELETE = _respond
+
+    def log_message(self, *_):
+        pass
