@@ -6,12 +6,11 @@ from pydantic import ConfigDict, Field
 
 from draftproof.access.callers import Need
 from draftproof.adjudication import queue
-from draftproof.adjudication.drawing import USUAL_V1_SAMPLE, draw
+from draftproof.adjudication.drawing import draw
 from draftproof.adjudication.export import LabelledCase, labelled_cases
 from draftproof.adjudication.keeping import set_keeping
-from draftproof.adjudication.population import LARGEST_V1_SAMPLE
 from draftproof.adjudication.queue import Turn
-from draftproof.adjudication.samples import SampleView
+from draftproof.adjudication.samples import LARGEST_V1_SAMPLE, USUAL_V1_SAMPLE, SampleView
 from draftproof.adjudication.status import Overview, overview
 from draftproof.models import Model, Name, Omittable, Request
 from draftproof.pilots.protocol import MINIMUMS

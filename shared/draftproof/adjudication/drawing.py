@@ -10,7 +10,6 @@ from functools import cache, partial
 from draftproof.adjudication.answers import tolerance_of
 from draftproof.adjudication.keeping import KEEPING, Keeping, changed
 from draftproof.adjudication.population import (
-    LARGEST_V1_SAMPLE,
     Chosen,
     Viewed,
     accepted_and_others,
@@ -20,6 +19,8 @@ from draftproof.adjudication.population import (
 )
 from draftproof.adjudication.ranks import EVERY_RANK, NO_RANK, place_in_queue, seed_of
 from draftproof.adjudication.samples import (
+    LARGEST_V1_SAMPLE,
+    USUAL_V1_SAMPLE,
     Item,
     Sample,
     SampleView,
@@ -45,7 +46,6 @@ from draftproof.trials.enrolment import OPEN_PILOT
 from draftproof.trials.findings import current_findings
 from draftproof.trials.registration import Pilot, get_pilot
 
-USUAL_V1_SAMPLE = 200
 _FEWEST_DOUBLES = 20
 _ITEMS_FOR_EACH_DOUBLE = 10
 

@@ -15,7 +15,7 @@ from draftproof.errors import UnavailableError
 from draftproof.services import Call
 from draftproof.storage.records import Address, Kind, Record, Write, remove, save, stored_fields
 from draftproof.storage.site_store import SiteStore
-from draftproof.storage.table import Span
+from draftproof.storage.table import BODY, Span
 
 _PART_BYTES = 270_000
 """360 KB in base64."""
@@ -80,8 +80,8 @@ def kept_parts(store: SiteStore, prefix: str = "") -> Iterator[Part]:
     """Without their content, and with those that have expired but are still in the table."""
     partition, after = store.partition(Kind.KEPT_DRAFT), None
     while True:
-        rows, after = store.table.range(partition, Span.prefix(prefix), after=after, body_only=True)
-        yield from (Part.model_validate(stored_fields(item)) for _, item in rows)
+        bodies, after = store.table.bodies(partition, Span.prefix(prefix), after)
+        yield from (Part.model_validate(stored_fields({BODY: body})) for body in bodies)
         if after is None:
             return
 

@@ -16,8 +16,6 @@ from draftproof.storage.site_store import SiteStore
 from draftproof.trials.observations import Observations
 from draftproof.trials.registration import Pilot
 
-LARGEST_V1_SAMPLE = 500
-
 _ACCEPTED_FOR_EACH_OTHER = 3
 _RUNS_AT_ONCE = 100
 
@@ -58,7 +56,7 @@ def viewed_in_pilot(store: SiteStore, pilot: Pilot) -> list[Viewed]:
 def lowest(
     store: SiteStore, viewed: Iterable[Viewed], seed: str, *, count: int, cutoff: Rank
 ) -> list[Chosen]:
-    """The `count` lowest ranks up to `cutoff`, in order. An abstention suggests nothing, and is passed over."""
+    """The `count` lowest ranks up to `cutoff`, in order. An abstention suggests nothing, so is skipped."""
     ranks = ((rank_of(seed, each.run_id, each.question), each) for each in viewed)
     ranked = sorted((pair for pair in ranks if pair[0] <= cutoff), key=lambda pair: pair[0])
     return list(islice(_with_runs(store, ranked), count))

@@ -18,6 +18,8 @@ Gone = Literal["edited", "removed", "not_kept"]
 Loss = Gone | Literal["cannot_tell", "expired"]
 
 V1_PREFIX = "v1-"
+USUAL_V1_SAMPLE = 200
+LARGEST_V1_SAMPLE = 500
 
 
 class Result(Model):

@@ -23,7 +23,7 @@ NOTHING_TO_SHOW = (
 
 class Overview(Model):
     keep_drafts: KeepDrafts
-    """The opt-in of jev-pilot-v1. After the draw it is `holding`: the sample's drafts stay, and no more come."""
+    """The opt-in of jev-pilot-v1. `holding` follows the draw: its drafts stay, and no more come."""
     samples: list[SampleView]
     """Newest first."""
     next_step: str

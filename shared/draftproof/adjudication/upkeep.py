@@ -6,22 +6,26 @@ from datetime import datetime
 from draftproof.access.sites import get_site
 from draftproof.adjudication.keeping import KEEPING, Keeping, changed
 from draftproof.adjudication.kept_drafts import Part, delete_kept, kept_parts
-from draftproof.adjudication.population import LARGEST_V1_SAMPLE, lowest, viewed_in_pilot, viewed_in_v1
+from draftproof.adjudication.population import lowest, viewed_in_pilot, viewed_in_v1
 from draftproof.adjudication.ranks import Rank, seed_of
-from draftproof.adjudication.samples import V1_PREFIX, items_of, sample_address
-from draftproof.clock import timestamp
+from draftproof.adjudication.samples import LARGEST_V1_SAMPLE, V1_PREFIX, items_of, sample_address
+from draftproof.clock import id_floor, timestamp
 from draftproof.storage.site_store import SiteStore, until_uncontested
 from draftproof.trials.enrolment import OPEN_PILOT
 from draftproof.trials.registration import get_pilot
 
 
-def tidy_kept_drafts(store: SiteStore) -> int:
-    """For the hourly purge. Returns how many drafts it deleted."""
-    now = timestamp(store.clock())
+def tidy_kept_drafts(store: SiteStore, before: datetime | None = None) -> int:
+    """For the hourly purge, whose retention starts at `before`. Returns how many drafts it deleted."""
+    now, oldest_run = timestamp(store.clock()), id_floor(before) if before else ""
 
     def tidy(sample_id: str) -> int:
         needed = until_uncontested(lambda: _needed(store, sample_id))
-        return delete_kept(store, f"{sample_id}#", unless=lambda part: part.until > now and needed(part))
+        return delete_kept(
+            store,
+            f"{sample_id}#",
+            unless=lambda part: part.until > now and part.run_id >= oldest_run and needed(part),
+        )
 
     return sum(map(tidy, {part.sample_id for part in kept_parts(store)}))
 

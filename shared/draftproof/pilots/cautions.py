@@ -3,6 +3,7 @@
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 
+from draftproof.adjudication.samples import LARGEST_V1_SAMPLE, SampleView
 from draftproof.models import Model
 from draftproof.pilots import protocol
 from draftproof.pilots.metrics import Metrics
@@ -12,6 +13,8 @@ _NEAR_TIME_THRESHOLD = 0.10
 _FEW_EDITORS = 5
 _FEW_ITEMS = 0.5
 _MOSTLY_IGNORED = 0.5
+_MOST_OF_THE_WINDOW = 0.8
+_POOR_AGREEMENT = 0.8
 _LARGEST_SAMPLE = 1_000_000
 
 
@@ -22,6 +25,14 @@ class Caution(Model):
 
 def cautions(metrics: Metrics, criteria: Sequence[Criterion]) -> list[Caution]:
     found = [*_about_the_data(metrics), *_about_the_sample(metrics), *_about_inconclusive_rates(criteria)]
+    return [Caution(id=name, message=message) for name, message in found]
+
+
+def sample_cautions(
+    metrics: Metrics, sample: SampleView | None, others: Sequence[SampleView], judged: Criterion | None
+) -> list[Caution]:
+    """About what the service drew. `others` are the site's samples that do not count in this report."""
+    found = [*(_about_adjudication(metrics, sample, judged) if sample else ()), *map(_other_sample, others)]
     return [Caution(id=name, message=message) for name, message in found]
 
 
@@ -112,3 +123,46 @@ def _about_inconclusive_rates(criteria: Sequence[Criterion]) -> Iterator[tuple[s
                 "more_samples_needed",
                 f"{criterion.id} is inconclusive at {criterion.observed:.1%}. {outlook}",
             )
+
+
+def _about_adjudication(
+    metrics: Metrics, sample: SampleView, judged: Criterion | None
+) -> Iterator[tuple[str, str]]:
+    window = metrics.window
+    inside = window.start <= sample.first_viewed_at and sample.last_viewed_at < window.end
+    if not inside or sample.viewed < _MOST_OF_THE_WINDOW * metrics.suggestions.viewed:
+        yield (
+            "sample_covers_other_dates",
+            f"The adjudicated sample comes from the {sample.viewed:,} suggestions viewed from "
+            f"{sample.first_viewed_at[:10]} to {sample.last_viewed_at[:10]}, which are not the same as "
+            f"this report's {metrics.suggestions.viewed:,}.",
+        )
+    if sample.result and (agreed := sample.result.agreement.value) is not None and agreed < _POOR_AGREEMENT:
+        yield (
+            "adjudicators_disagree",
+            f"Adjudicators agreed on only {agreed:.0%} of the items that two of them answered. "
+            "The questions may be unclear, and some suggestions counted wrong may be matters of opinion.",
+        )
+    if judged and judged.status == "inconclusive" and judged.observed is not None:
+        more = samples_to_pass(protocol.ADJUDICATED, judged.observed, judged.sample_count)
+        outlook = (
+            f"If that rate holds, a new pilot with about {judged.sample_count + more:,} judged would pass."
+            if more and judged.sample_count + more <= LARGEST_V1_SAMPLE
+            else "That is so close to the threshold that a new one is unlikely to settle it."
+        )
+        yield (
+            "more_samples_needed",
+            f"{judged.id} is inconclusive at {judged.observed:.1%}, and a sample cannot be extended. "
+            + outlook,
+        )
+
+
+def _other_sample(sample: SampleView) -> tuple[str, str]:
+    result = sample.result
+    found = f"found {result.wrong:,} of {result.judged:,} wrong" if result else "is still being judged"
+    return (
+        "other_sample",
+        f"Sample {sample.id}, of suggestions viewed from {sample.first_viewed_at[:10]} to "
+        f"{sample.last_viewed_at[:10]}, {found}. It is not counted: a report takes the first sample that "
+        "overlaps its window.",
+    )

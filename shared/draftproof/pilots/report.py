@@ -1,5 +1,6 @@
 """The go / no-go report of jev-pilot-v1."""
 
+from collections.abc import Sequence
 from datetime import datetime
 from typing import Any, Literal, Self
 
@@ -10,7 +11,7 @@ from draftproof.clock import Timestamp, timestamp
 from draftproof.errors import InputError
 from draftproof.models import Model, Request, describe
 from draftproof.pilots import protocol
-from draftproof.pilots.cautions import Caution, cautions
+from draftproof.pilots.cautions import Caution, cautions, sample_cautions
 from draftproof.pilots.metrics import Metrics, SampleCounts, Splits, Tally, WindowView, judge, summarise
 from draftproof.pilots.protocol import Count, Criterion, Minimums
 from draftproof.pilots.window import parse_window
@@ -105,14 +106,19 @@ def build_report(
     now: datetime,
     *,
     as_given: dict[str, Any] | None = None,
+    sample: SampleView | None = None,
+    other_samples: Sequence[SampleView] = (),
 ) -> Report:
-    """Without metrics, a template. `as_given` is the input to carry in the report, unknown keys included."""
+    """Without metrics, a template. `as_given` is the input to carry in the report, unknown keys included.
+
+    A `sample` that the service drew takes the place of `adjudication`.
+    """
     figures = metrics or summarise(Tally(), parse_window("", "", now), now)
     time = figures.time_per_item
     criteria = judge(time, figures.suggestions, figures.operations)
-    adjudicated = _adjudicated(adjudication) if adjudication else None
+    adjudicated = _of_sample(sample) if sample else adjudication and _adjudicated(adjudication)
     everything = [*criteria, adjudicated] if adjudicated else criteria
-    decision, reason = _decide(metrics, everything, adjudicated is not None)
+    decision, reason = _decide(metrics, everything, None if adjudicated else _why_not_collected(sample))
     return Report(
         status="measured" if metrics else "template",
         generated_at=timestamp(now),
@@ -121,10 +127,14 @@ def build_report(
         insufficient_sample=figures.sample_counts.insufficient,
         criteria=criteria,
         adjudication=adjudicated or NotCollected(),
+        sample=sample,
         decision=decision,
         decision_reason=reason,
         simulated=figures.simulated,
-        cautions=cautions(figures, everything),
+        cautions=[
+            *cautions(figures, criteria if sample else everything),
+            *sample_cautions(figures, sample, other_samples, adjudicated),
+        ],
         medians=Medians(
             baseline_ms=time.baseline.p50_ms,
             assisted_ms=time.assisted.p50_ms,
@@ -141,15 +151,35 @@ def _adjudicated(count: AdjudicationCount) -> Adjudicated:
     return Adjudicated(**dict(criterion), adjudicators=count.adjudicators)
 
 
-def _decide(metrics: Metrics | None, criteria: list[Criterion], adjudicated: bool) -> tuple[Decision, str]:
+def _of_sample(sample: SampleView) -> Adjudicated | None:
+    """What is left of a sample that lost too much is no random sample. It can only fail."""
+    if not (result := sample.result):
+        return None
+    count = AdjudicationCount(sampled=result.judged, errors=result.wrong, adjudicators=result.adjudicators)
+    adjudicated = _adjudicated(count)
+    return None if result.biased and adjudicated.status != "fail" else adjudicated
+
+
+def _why_not_collected(sample: SampleView | None) -> str:
+    if not sample:
+        return "No sample of suggestions has been adjudicated."
+    if not sample.result:
+        return f"Adjudication is under way: {sample.settled:,} of {sample.drawn:,} items are settled."
+    lost = sample.drawn - sample.result.judged
+    return f"Too much of the sample could not be judged: {lost:,} of {sample.drawn:,} items."
+
+
+def _decide(
+    metrics: Metrics | None, criteria: list[Criterion], not_collected: str | None
+) -> tuple[Decision, str]:
     if metrics is None:
         return "insufficient_data", "This is a template, and nothing has been measured."
     if failed := [each.id for each in criteria if each.status == "fail"]:
         return "no_go", f"Failed: {', '.join(failed)}."
     if metrics.truncated:
         return "insufficient_data", "The metrics do not cover every row of the window."
-    if not adjudicated:
-        return "insufficient_data", "No sample of suggestions has been adjudicated."
+    if not_collected:
+        return "insufficient_data", not_collected
     if unsettled := [f"{each.id} ({each.status})" for each in criteria if each.status != "pass"]:
         return "insufficient_data", f"Not yet settled: {', '.join(unsettled)}."
     return "go", "Every criterion passed. This is a recommendation, and it switches nothing on."

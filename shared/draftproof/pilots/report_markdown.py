@@ -2,6 +2,7 @@
 
 from decimal import ROUND_HALF_UP, Context, Decimal
 
+from draftproof.adjudication.wording import result_lines
 from draftproof.markdown import MISSING, bullets, escape, table
 from draftproof.pilots import protocol
 from draftproof.pilots.metrics import LocaleSplit, RunSplit
@@ -24,6 +25,8 @@ def render_markdown(report: Report) -> str:
         f"Decision: **{report.decision}**. {report.decision_reason}",
     ]
     blocks += [bullets(summary), "## Sample counts", _sample_counts(report), "## Criteria", _criteria(report)]
+    if report.sample:
+        blocks += ["## Adjudication", bullets(result_lines(report.sample))]
     if report.cautions:
         blocks += ["## Cautions", bullets(caution.message for caution in report.cautions)]
     if report.status == "measured":

@@ -1,0 +1,81 @@
+"""Adjudicators at work, and a jev-pilot-v1 site whose editors have viewed suggestions."""
+
+from draftproof.errors import ApiError
+from draftproof.reviews.content import Draft, NoCms
+
+ROOT = "/ai/adjudications"
+
+
+def agree(item):
+    """What FakeJev suggests."""
+    return item["options"][-1 if item["type"] == "score" else 0]["value"]
+
+
+def differ(item):
+    return item["options"][0 if item["type"] == "score" else -1]["value"]
+
+
+def adjudicators(service, count=2):
+    return [service.user(f"judge-{number}", "adjudicator") for number in range(1, count + 1)]
+
+
+def keep_drafts(admin, keep=True):
+    return admin.post(f"{ROOT}/keep-drafts", {"keepDrafts": keep})
+
+
+def draw(admin, **body):
+    return admin.post(f"{ROOT}/samples", body)
+
+
+def newest_sample(admin):
+    return admin.get(ROOT).data["samples"][0]
+
+
+def next_turn(person):
+    return person.post(f"{ROOT}/next").data
+
+
+def give(person, item, answer):
+    return person.post(f"{ROOT}/items/{item['id']}/answer", {"answer": answer})
+
+
+def work_through(people, answer=agree):
+    """Each person in turn answers all that they are offered. Returns the items, once for each answer."""
+    seen = []
+    for person in people:
+        while item := next_turn(person)["item"]:
+            assert give(person, item, answer(item)).status == 201
+            seen.append(item)
+    return seen
+
+
+def view_suggestions(editor, numbers, *, cms=None, **review):
+    """Review drafts titled `Draft N`, save them to `cms`, and report having seen every answer."""
+    runs = []
+    for number in numbers:
+        item, draft = f"item-{number}", {"title": f"Draft {number}"}
+        run = editor.review(itemId=item, **{"snapshot": draft} | review).data
+        assert (
+            editor.session(itemId=item, runId=run["id"], viewedQuestions=list(run["answers"])).status == 201
+        )
+        if cms:
+            cms.items[item] = draft
+        runs.append(run)
+    return runs
+
+
+def number_of(item):
+    return int(item["draft"]["title"].split()[-1])
+
+
+class SimpleCms(NoCms):
+    """`refusals` gives, for a user, the code with which each of their reads fails."""
+
+    def __init__(self):
+        vars(self).update(items={}, refusals={}, readers=set())
+
+    def read_item(self, site, caller, collection, item_id, fields):
+        self.readers.add(caller.id)
+        if code := self.refusals.get(caller.id, None if item_id in self.items else "REVIEW_ITEM_NOT_FOUND"):
+            raise ApiError(code, "Refused.")
+        return Draft({name: value for name, value in self.items[item_id].items() if name in fields})
