@@ -8,6 +8,8 @@ from typing import Any
 
 from draftproof.access.callers import Caller, Role
 from draftproof.access.sites import SITE, ensure_site, grant
+from draftproof.adjudication.drawing import draw
+from draftproof.adjudication.keeping import set_keeping
 from draftproof.decisions.wire import Answer, Fault, ProviderError, Questions, Reply
 from draftproof.errors import ApiError, InputError
 from draftproof.limits import Limits
@@ -21,6 +23,13 @@ from draftproof.settings import ai_decisions
 from draftproof.settings.ai_decisions import Arm
 from draftproof.settings.rows import SettingRequest, put_setting
 from draftproof.storage.site_store import SiteStore
+from draftproof_infra.local.demo_adjudication import (
+    LEFT_BY,
+    SAMPLE_SIZE,
+    adjudicate,
+    simulated_draft,
+    truth_of,
+)
 
 DEMO_SITE = "demo"
 DEMO_ADMIN = "demo-admin"
@@ -44,6 +53,7 @@ _EDITORS = [f"simulated-editor-{number}" for number in range(1, 9)]
 _SESSIONS_A_MODE = 128
 _SESSION_GAP = timedelta(hours=2)
 _TRUE_TIME_RATIO = 0.7
+_MODEL_ERRS = 0.02
 
 
 @dataclass
@@ -56,11 +66,15 @@ class _SimulatedModel:
     def prepare(self) -> None:
         """Nothing to set up."""
 
-    def ask(self, state: object, questions: Questions, *, timeout: float, model: str | None = None) -> Reply:
+    def ask(self, state: Any, questions: Questions, *, timeout: float, model: str | None = None) -> Reply:
         if self.chance.random() < 0.02:
             raise ProviderError(Fault.UPSTREAM, "A simulated failure", status=500)
         options = list(questions["category"]["criteria"])
-        choice = "unknown" if self.chance.random() < 0.07 else self.chance.choice(options[:-2])
+        category, promotional = truth_of(state)
+        if self.chance.random() < _MODEL_ERRS:
+            category, promotional = self.chance.choice(options[:-2]), not promotional
+        choice = "unknown" if self.chance.random() < 0.07 else category
+        doubt = self.chance.uniform(0.02, 0.35)
         probabilities = {option: 0.85 if option == choice else 0.03 for option in options}
         answers: dict[str, Answer] = {
             "category": {
@@ -69,7 +83,7 @@ class _SimulatedModel:
                 "probabilities": probabilities,
                 "confidence": 0.82,
             },
-            "promotional": {"type": "noul", "noul": round(self.chance.betavariate(1, 6), 2)},
+            "promotional": {"type": "noul", "noul": round(1 - doubt if promotional else doubt, 2)},
         }
         return Reply(self.model, answers, self.chance.randint(400, 1200), 60)
 
@@ -101,6 +115,7 @@ class _Play:
     def run(self) -> None:
         grant(self._store(), DEMO_ADMIN, Role.ADMIN)
         create_profile(self._as(DEMO_ADMIN), ProfileRequest.model_validate(PROFILE))
+        set_keeping(self._as(DEMO_ADMIN), True)
         pace = {editor: self._chance.gauss(0, 0.25) for editor in _EDITORS}
         modes: tuple[Arm, ...] = ("baseline", "assisted")
         for mode in modes:
@@ -113,6 +128,11 @@ class _Play:
                 self._now += _SESSION_GAP
                 editor = _EDITORS[number % len(_EDITORS)]
                 self._edit(editor, mode, f"simulated-{mode}-{number}", pace[editor])
+        self._now += _SESSION_GAP
+        draw(self._as(DEMO_ADMIN), SAMPLE_SIZE)
+        for adjudicator in LEFT_BY:
+            self._now += _SESSION_GAP / 3
+            adjudicate(self._as(adjudicator))
 
     def _edit(self, editor: str, mode: Arm, item: str, pace: float) -> None:
         usual_ms = 600_000 * (_TRUE_TIME_RATIO if mode == "assisted" else 1)
@@ -128,7 +148,10 @@ class _Play:
 
     def _review(self, editor: str, item: str) -> dict[str, object]:
         request = ReviewRequest(
-            profile=PROFILE["key"], collection=COLLECTION, item_id=item, snapshot={"title": item}
+            profile=PROFILE["key"],
+            collection=COLLECTION,
+            item_id=item,
+            snapshot=simulated_draft(self._chance),
         )
         try:
             run = review(self._as(editor), request).run
