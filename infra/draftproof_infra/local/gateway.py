@@ -59,7 +59,7 @@ class Gateway:
         }
         method = environ["REQUEST_METHOD"]
         body = environ["wsgi.input"].read(MAX_EVENT_BYTES)
-        event = build_event(method, environ["REQUEST_URI"], headers, body, environ["REMOTE_ADDR"])
+        event = build_event(method, environ["REQUEST_URI"], headers, body, environ.get("REMOTE_ADDR", ""))
         result = api_for(method, event["rawPath"]).handle(event, None, self.services)
 
         data, status = result_body(result), HTTPStatus(result["statusCode"])
