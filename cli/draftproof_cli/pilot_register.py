@@ -29,6 +29,8 @@ def main(argv: list[str]) -> int:
     print(f"Registered pilot {pilot['id']}, from {pilot['startsOn']} to {plan.ends_on} ({plan.time_zone}).")
     print(f"Looks at {', '.join(map(str, plan.look_pairs))} complete pairs.")
     print(f"Fingerprint: {pilot['fingerprint']}")
+    for caution in pilot["cautions"]:
+        print(caution)
     if pilot["paused"]:
         print("It is paused until `enabled` and `review.enabled` are both on in the aiDecisions setting.")
     return 0

@@ -28,6 +28,10 @@ def main(argv: list[str]) -> int:
         options.out / f"{report.file_stem}.json": document,
         options.out / f"{report.file_stem}.md": markdown,
     }
+    if options.html:
+        from draftproof.standing.html import render_html
+
+        files[options.out / f"{report.file_stem}.html"] = render_html(report)
     _write(files, inputs=[options.metrics, options.adjudication])
     status = f"{status}, simulated" if report.simulated else status
     summary = f"Wrote the report ({status}) to {' and '.join(map(str, files))}. Decision: {report.decision}\n"
@@ -60,6 +64,7 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument(
         "--json", action="store_true", help="print the report too, in place of the summary line"
     )
+    parser.add_argument("--html", action="store_true", help="write it as one HTML page too, with charts")
     add_service_options(parser)
     parser.add_argument("--protocol", choices=("v1", "v2"), help="default: v2 if a pilot is registered")
     parser.add_argument("--pilot", metavar="ID", help="a registered pilot (default: the newest)")
@@ -134,6 +139,8 @@ def _v1_report(options: argparse.Namespace) -> "Report":
         served = Report.model_validate(ServiceClient(options).call("GET", "/ai/reviews/report", query=window))
         if count is None:
             return served
+        if served.sample:
+            raise InputError("This site adjudicates inside the service, so --adjudication cannot replace it.")
         document, source = served.metrics, "The service's reply"
     return build_report(check_metrics(document, source), count, utc_now(), as_given=document)
 

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from draftproof.access.callers import Need
+from draftproof.adjudication.keeping import KEEPING
 from draftproof.decisions.quota import QUOTA
 from draftproof.models import Name
 from draftproof.pilots.rollout import PLACEMENT_READS
@@ -34,7 +35,7 @@ def _review_reads(hints: Mapping[str, Any]) -> list[Expected]:
     key, version = str(hints.get("profile")), hints.get("profileVersion")
     # A registered pilot goes on with its version after a newer one has archived it.
     archived = [archived_address(key, version)] if isinstance(version, int) and 0 < version < 10**9 else []
-    return [*PLACEMENT_READS, QUOTA, active_address(key), *archived]
+    return [*PLACEMENT_READS, QUOTA, KEEPING, active_address(key), *archived]
 
 
 @api.route(

@@ -48,12 +48,13 @@ def test_the_guides_commands_take_a_pilot_from_its_plan_to_its_close(run, servic
     Newsroom(service, clock, ratio=3, sessions=1).work(days=2)
     clock.advance(days=60)
 
-    assert run(report).endswith("Decision: no_go\n")
+    assert run(f"{report} --html").endswith("Decision: no_go\n")
     assert "6 of 110 pairs  concluded  no_go" in run(listing)
     assert "is closed" in run(close)
     assert re.search(r"pass +0\.0%", run(simulate))
     (markdown,) = tmp_path.glob("reports/jev-pilot-v2-*.md")
     assert "Decision: **no_go**. Time ratio: " in markdown.read_text()
+    assert "Time ratio" in markdown.with_suffix(".html").read_text()
     assert json.loads(markdown.with_suffix(".json").read_text())["effect"]["pairs"] == 6
 
 
@@ -67,7 +68,7 @@ def test_the_report_is_v1s_until_a_pilot_is_registered_or_when_asked_for(run):
     assert "no registered pilot" in run("pilot report --protocol v2", status=1)
     first = json.loads(run(f"{REGISTER} --no-keep-drafts --json"))
     run("pilot close --abandon 'Wrong date'")
-    run(f"{REGISTER} --no-keep-drafts")
+    assert "cannot reach a go" in run(f"{REGISTER} --no-keep-drafts")
 
     assert (protocol(), protocol("--protocol v1")) == ("jev-pilot-v2", "jev-pilot-v1")
     assert json.loads(run(f"pilot report --json --pilot {first['id']}"))["pilot"]["stage"] == "abandoned"

@@ -7,8 +7,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from draftproof.access.sites import SITE
-from draftproof.storage.records import Kind, replace
+from draftproof.storage.records import Kind
 from draftproof.storage.table import Key, Put, Span
 from draftproof.trials.report import TrialReport
 from draftproof.trials.report_markdown import render_markdown
@@ -178,21 +177,6 @@ def test_abandoning_cannot_bury_a_no_go_that_is_due(admin, newsroom, report):
     assert refused.refusal == (409, "PILOT_STAGE_CONFLICT")
     assert admin.get("/ai/pilots").data[0]["decision"] == "no_go"
     assert report()["decisionReason"].startswith("Time ratio: ")
-
-
-@sqlite_only
-def test_a_look_over_partly_purged_runs_decides_nothing(service, newsroom, report):
-    newsroom.ratio = 4
-    newsroom.work(days=6)
-    site = service.store().load(SITE)
-    service.store().write(
-        replace(site, site.value.model_copy(update={"purged_before": "2027-03-02T00:00:00.000Z"}))
-    )
-
-    found = report()
-
-    assert (criterion(found, "time_ratio")["status"], found["decision"]) == ("fail", "insufficient_data")
-    assert "purged" in " ".join(found["missing"])
 
 
 @sqlite_only

@@ -8,12 +8,12 @@ from scipy import stats
 from draftproof.statistics.clustered import ClusteredRate
 from draftproof.trials.criteria import judge, more_needed
 from draftproof.trials.estimates import TimeRatio
-from draftproof.trials.evidence import DayRuns, Period
+from draftproof.trials.evidence import AdjudicatedSample, DayRuns, Period
 from draftproof.trials.forecast import time_shares
 from draftproof.trials.looks import take_due_looks
 from draftproof.trials.plan import Design, Thresholds
 from draftproof.trials.simulation import Assistant, Team, World, simulate_pilot, simulate_work
-from draftproof.trials.verdict import AdjudicatedSample, decide, judge_acceptance
+from draftproof.trials.verdict import decide, judge_acceptance
 
 ONE_LOOK = Design(pairs=1000, looks=(1,))
 CLEAN = AdjudicatedSample([(0, 2)] * 100, drawn=200, unavailable=0)

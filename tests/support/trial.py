@@ -63,12 +63,10 @@ class Newsroom:
         duration = 300_000 * math.exp(self._random.gauss(0, self.spread))
         if mode == "assisted":
             duration *= self.ratio
-            reply = editor.review(itemId=item, snapshot={"title": f"Draft {self._items}"})
-            if reply.status == 201:
-                run = reply.data
-                seen = {"runId": run["id"], "viewedQuestions": list(run["answers"])}
-                if verdicts := self.verdicts(run):
-                    assert editor.feedback(run["id"], **verdicts).status == 201
+            run = editor.review(itemId=item, snapshot={"title": f"Draft {self._items}"}).data
+            seen = {"runId": run["id"], "viewedQuestions": list(run["answers"])}
+            if verdicts := self.verdicts(run):
+                assert editor.feedback(run["id"], **verdicts).status == 201
         assert (
             editor.session(mode, itemId=item, durationMs=round(duration), locale="en", **seen).status == 201
         )

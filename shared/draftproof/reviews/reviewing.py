@@ -7,6 +7,7 @@ from pydantic import model_validator
 
 from draftproof import jsontext
 from draftproof.access.audit import audit_event
+from draftproof.adjudication.keeping import kept_draft
 from draftproof.clock import new_id, timestamp
 from draftproof.decisions.governed import Outcome, governed_call, prepared
 from draftproof.errors import ApiError, UnavailableError
@@ -16,7 +17,7 @@ from draftproof.pilots.rollout import Placement, not_assisted, placement
 from draftproof.reviews.content import Draft
 from draftproof.reviews.profiles import Profile, ProfileKey, Version, get_profile
 from draftproof.reviews.runs import Run, RunPointer, RunView, abstains, as_of, pointers_to, run_address
-from draftproof.reviews.visibility import get_run, show
+from draftproof.reviews.visibility import get_run, show, show_new
 from draftproof.services import Call
 from draftproof.storage.records import Address, Stored, Write, create, remove, replace, save
 from draftproof.storage.site_store import until_uncontested
@@ -75,10 +76,10 @@ def review(call: Call, request: ReviewRequest, idempotency_key: str | None = Non
         still_wanted=lambda setting: place.still_assisted(request.collection, setting),
     )
     run = _ended(call, claim.value, outcome, profile)
-    kept = _record_end(call, claim, run, outcome)
+    stands = _record_end(call, claim, run, outcome, kept_draft(call, run, draft.values, place.pilot))
     if isinstance(outcome.result, ApiError):
         raise outcome.result
-    return Reviewed(show(call, run) if kept else get_run(call, run.id), replayed=not kept)
+    return Reviewed(show_new(call, run) if stands else get_run(call, run.id), replayed=not stands)
 
 
 def _draft(call: Call, profile: Profile, request: ReviewRequest) -> Draft:
@@ -125,7 +126,9 @@ def _new_run(
         note=profile.note,
         principal_type=call.caller.type,
         principal_id=call.caller.id,
-        fields=[name for name in profile.fields if name not in draft.omitted_fields],
+        fields=list(
+            request.snapshot or [name for name in profile.fields if name not in draft.omitted_fields]
+        ),
         idempotency=key_at.sort if key_at else None,
         pilot_id=place.pilot_id,
         pilot_period=place.period,
@@ -178,9 +181,9 @@ def _ended(call: Call, run: Run, outcome: Outcome, profile: Profile) -> Run:
     return run.model_copy(update=end | dict(result) | {"status": status})
 
 
-def _record_end(call: Call, claim: Stored[Run], run: Run, outcome: Outcome) -> bool:
+def _record_end(call: Call, claim: Stored[Run], run: Run, outcome: Outcome, kept: list[Write]) -> bool:
     """False when a retry has taken the run over, whose result then stands."""
-    writes = replace(claim, run), outcome.audit
+    writes = replace(claim, run), outcome.audit, *kept
     try:
         try:
             call.store.write(*writes)

@@ -55,7 +55,7 @@ class Run(RunFields, Record):
     principal_type: PrincipalType
     principal_id: str
     fields: list[str]
-    """The profile's fields less the omitted ones."""
+    """A snapshot's own fields, or else the profile's less the omitted ones."""
     idempotency: str | None
     """The sort key of the run's idempotency record."""
     pilot_id: str | None = None

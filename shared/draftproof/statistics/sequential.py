@@ -3,8 +3,6 @@
 import math
 from functools import lru_cache
 
-import numpy as np
-
 from draftproof.statistics.distributions import normal_cdf, normal_quantile
 
 _STEP = 0.004
@@ -34,6 +32,9 @@ def nominal_level(alpha: float, sizes: tuple[int, ...], planned: int, *, final: 
         spent[-1] = alpha
     if len(sizes) == 1 or sizes[-1] == 0:
         return max(spent[-1], _STRICTEST)
+
+    # Imported here so that the types of a look can be used without it.
+    import numpy as np
 
     # The running sum of the data is a Brownian motion. `mass` is where it stands among the paths that have
     # crossed no boundary yet.

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import Literal
 
 from draftproof.access.sites import get_site
+from draftproof.adjudication.tally import adjudicated_sample
 from draftproof.clock import Timestamp
 from draftproof.models import Model
 from draftproof.reviews.runs import COMPLETED
@@ -17,7 +18,7 @@ from draftproof.trials.looks import Look, look_is_due, looking_is_over, take_due
 from draftproof.trials.observations import Observations, PilotRun
 from draftproof.trials.plan import Plan
 from draftproof.trials.registration import Pilot, get_pilot
-from draftproof.trials.verdict import AcceptanceTest, AdjudicatedSample, Decision, decide, judge_acceptance
+from draftproof.trials.verdict import AcceptanceTest, Decision, decide, judge_acceptance
 
 Stage = Literal["running", "adjudicating", "concluded", "closed", "abandoned"]
 
@@ -73,15 +74,6 @@ class Findings(Record):
         return decide(self.looks, self.acceptance, deviated=bool(self.deviations))
 
     @property
-    def go_is_ruled_out(self) -> bool:
-        test = self.acceptance
-        return (
-            bool(self.deviations)
-            or (looking_is_over(self.looks) and self.looks[-1].outcome != "pass")
-            or (test is not None and (test.biased or test.criterion.status != "pass"))
-        )
-
-    @property
     def stage(self) -> Stage:
         if self.ending:
             return self.ending.how
@@ -127,21 +119,12 @@ def _advanced(store: SiteStore, pilot: Pilot, before: Findings) -> Findings:
     timed = seen.evidence(seen.sessions)
     complete = [pair.editor for pair in pairs_of(timed) if pair.complete]
 
-    looks, breakdown, acceptance = list(before.looks), before.breakdown, before.acceptance
-    if looked := look_is_due(pilot.plan, timed, looks, settled=settled, last_period=last_period):
-        site = get_site(store)
-        purged = (site.purged_before or "") > pilot.registered_at
+    looks, breakdown, acceptance = list(before.looks), before.breakdown, None
+    if look_is_due(pilot.plan, timed, looks, settled=settled, last_period=last_period):
         evidence = seen.evidence(seen.sessions, seen.suggestions, seen.runs.values())
-        looks = take_due_looks(
-            pilot.plan, evidence, looks, settled=settled, last_period=last_period, purged=purged
-        )
-        breakdown = break_down(seen, evidence, looks[-1], site.salt)
-    # While looks remain, adjudication waits for the next, since a verdict changes only at one.
-    if (
-        not acceptance
-        and (looked or looking_is_over(looks))
-        and (sample := adjudicated_sample(store, pilot.id))
-    ):
+        looks = take_due_looks(pilot.plan, evidence, looks, settled=settled, last_period=last_period)
+        breakdown = break_down(seen, evidence, looks[-1], get_site(store).salt)
+    if looking_is_over(looks) and (sample := adjudicated_sample(store, pilot.id)):
         acceptance = judge_acceptance(pilot.plan, sample)
     return Findings(
         collected=Collected(pairs=len(complete), editors=len(set(complete)), sessions=len(seen.sessions)),
@@ -150,10 +133,6 @@ def _advanced(store: SiteStore, pilot: Pilot, before: Findings) -> Findings:
         breakdown=breakdown,
         acceptance=acceptance,
     )
-
-
-def adjudicated_sample(store: SiteStore, pilot_id: str) -> AdjudicatedSample | None:
-    return None
 
 
 def _deviations(plan: Plan, runs: Iterable[PilotRun], known: Iterable[Deviation]) -> tuple[Deviation, ...]:

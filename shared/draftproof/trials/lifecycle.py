@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Literal
 
+from draftproof.adjudication.keeping import discard_kept_drafts
 from draftproof.clock import Timestamp, timestamp
 from draftproof.errors import ApiError
 from draftproof.models import Model
@@ -34,6 +35,7 @@ class PilotView(Model):
     starts_on: Day
     registered_at: Timestamp
     registered_by: str
+    cautions: tuple[str, ...]
     stage: Stage
     """`running` while looks remain, `adjudicating` after them, and `concluded` once the verdict is final."""
     paused: bool
@@ -95,12 +97,16 @@ def end_pilot(
         )
         return ended
 
-    return view(store, pilot, until_uncontested(attempt))
+    findings = until_uncontested(attempt)
+    discard_kept_drafts(store, pilot.id)
+    return view(store, pilot, findings)
 
 
 def can_close(findings: Findings) -> bool:
     """A pilot with a look to come, or that adjudication could still bring to `go`, can only be abandoned."""
-    return findings.stage == "concluded" or (findings.stage == "adjudicating" and findings.go_is_ruled_out)
+    if findings.stage == "adjudicating":
+        return findings.looks[-1].outcome != "pass" or bool(findings.deviations)
+    return findings.stage == "concluded"
 
 
 def _check_ending(findings: Findings, how: str) -> None:

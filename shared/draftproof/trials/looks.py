@@ -43,18 +43,12 @@ def looking_is_over(looks: Sequence[Look]) -> bool:
 
 
 def take_due_looks(
-    design: Design,
-    evidence: Evidence,
-    taken: Sequence[Look] = (),
-    *,
-    settled: int,
-    last_period: int,
-    purged: bool = False,
+    design: Design, evidence: Evidence, taken: Sequence[Look] = (), *, settled: int, last_period: int
 ) -> list[Look]:
     """The looks already taken, and then those that the periods up to `settled` bring on."""
     looks = list(taken)
     while due := _next_due(design, evidence, looks, settled=settled, last_period=last_period):
-        looks.append(_take_look(design, through(evidence, due.last_period), looks, due, purged))
+        looks.append(_take_look(design, through(evidence, due.last_period), looks, due))
     return looks
 
 
@@ -85,7 +79,7 @@ def _next_due(
     return _Due(sum(target <= reached or cutoff == last_period for target in targets), cutoff)
 
 
-def _take_look(design: Design, evidence: Evidence, looks: Sequence[Look], due: _Due, purged: bool) -> Look:
+def _take_look(design: Design, evidence: Evidence, looks: Sequence[Look], due: _Due) -> Look:
     """`evidence` ends with the look's last period."""
     pairs = list(pairs_of(evidence))
     complete = [pair for pair in pairs if pair.complete]
@@ -102,5 +96,5 @@ def _take_look(design: Design, evidence: Evidence, looks: Sequence[Look], due: _
         pass_level=levels.to_pass,
         fail_level=levels.to_fail,
         criteria=tuple(judge(name, design.thresholds, found, levels) for name, found in estimates.items()),
-        obstacles=tuple(find_obstacles(pairs, estimates["time_ratio"].value, purged=purged)),
+        obstacles=tuple(find_obstacles(pairs, estimates["time_ratio"].value)),
     )

@@ -10,7 +10,7 @@ from draftproof.statistics.distributions import normal_quantile
 from draftproof.trials.evidence import Pair
 from draftproof.trials.plan import MIN_EDITORS
 
-Obstacle = Literal["few_editors", "one_editor", "session_counts", "idle_counts", "purged"]
+Obstacle = Literal["few_editors", "one_editor", "session_counts", "idle_counts"]
 
 EXPLANATIONS: dict[Obstacle, str] = {
     "few_editors": f"Fewer than {MIN_EDITORS} editors have a complete pair.",
@@ -19,13 +19,12 @@ EXPLANATIONS: dict[Obstacle, str] = {
     "explain, so their drafts may not be alike.",
     "idle_counts": "The two modes have more unequal numbers of idle sessions than chance and the effect "
     "explain, so leaving those out may have moved the time ratio.",
-    "purged": "Some of the pilot's runs were purged before this look was taken.",
 }
 
 _BEYOND_CHANCE = -normal_quantile(0.005)
 
 
-def find_obstacles(pairs: Sequence[Pair], time_ratio: float | None, *, purged: bool) -> list[Obstacle]:
+def find_obstacles(pairs: Sequence[Pair], time_ratio: float | None) -> list[Obstacle]:
     """`pairs` includes the incomplete ones: a period that an editor sat out is part of the imbalance."""
     by_editor = Counter(pair.editor for pair in pairs if pair.complete)
     ratio = time_ratio or 1.0
@@ -47,7 +46,6 @@ def find_obstacles(pairs: Sequence[Pair], time_ratio: float | None, *, purged: b
         "one_editor": 2 * max(by_editor.values(), default=0) > by_editor.total(),
         "session_counts": sessions_differ,
         "idle_counts": idle_differs,
-        "purged": purged,
     }
     return [obstacle for obstacle, present in found.items() if present]
 

@@ -6,6 +6,7 @@ from zoneinfo import ZoneInfo
 from draftproof.clock import Timestamp, new_id, timestamp
 from draftproof.decisions.provider import EMBEDDED
 from draftproof.errors import ApiError
+from draftproof.reviews.content import NoCms
 from draftproof.reviews.profiles import Profile, get_profile, list_profiles
 from draftproof.services import Call
 from draftproof.storage.paging import Listing, PageQuery
@@ -17,6 +18,10 @@ from draftproof.trials.enrolment import OPEN_PILOT, OpenPilot
 from draftproof.trials.plan import MAX_DAYS, Day, Plan, fingerprint
 
 PILOT_PREFIX = "plan#"
+_NO_DRAFTS = (
+    "This pilot keeps no drafts, and was registered on a service with no CMS to read them from. "
+    "It cannot reach a go unless adjudicators can see them."
+)
 
 
 class Pilot(Record):
@@ -27,6 +32,8 @@ class Pilot(Record):
     """The day of registration, in the plan's time zone."""
     registered_at: Timestamp
     registered_by: str
+    cautions: tuple[str, ...]
+    """What stood in the way of `go` at registration."""
 
     @property
     def calendar(self) -> Calendar:
@@ -53,6 +60,7 @@ def register(call: Call, plan: Plan) -> Pilot:
         starts_on=now.astimezone(ZoneInfo(plan.time_zone)).date(),
         registered_at=timestamp(now),
         registered_by=call.caller.id,
+        cautions=(_NO_DRAFTS,) if type(call.services.content) is NoCms and not plan.keep_drafts else (),
     )
     _check_end(pilot, now, call.services.limits.retention_days)
     _check_reviewer(call, plan)

@@ -90,7 +90,7 @@ def pilot_report(store: SiteStore, site: Site, pilot: Pilot) -> TrialReport:
         decision_reason=wording.reason(pilot.plan, findings),
         final=findings.final,
         can_close=can_close(findings),
-        missing=wording.missing(pilot.plan, findings),
+        missing=wording.missing(shown, findings),
         next_step=wording.next_step(shown, findings),
         as_of=looks[-1].data_until if looks else None,
         next_look=_next_look(pilot, findings),

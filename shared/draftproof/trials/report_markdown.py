@@ -111,7 +111,7 @@ def _look_row(look: LookView) -> list[object]:
 def _adjudication(test: AcceptanceTest) -> str:
     return bullets(
         [
-            f"Sampled suggestions: {test.drawn:,}, of which {test.unavailable:,} could no longer be shown",
+            f"Sampled suggestions: {test.drawn:,}, of which {test.unavailable:,} could not be judged",
             f"Adjudicators: {test.adjudicators:,}",
             f"Judged by two people: {test.judged_twice:,}, who agreed on {test.agreed:,}",
         ]

@@ -15,10 +15,10 @@ from draftproof.models import Model
 from draftproof.pilots import protocol
 from draftproof.trials.assignment import Assignment, next_assignment
 from draftproof.trials.criteria import Status
-from draftproof.trials.evidence import DayRuns, Evidence, Period
+from draftproof.trials.evidence import AdjudicatedSample, DayRuns, Evidence, Period
 from draftproof.trials.looks import Look, take_due_looks
 from draftproof.trials.plan import Design
-from draftproof.trials.verdict import AcceptanceTest, AdjudicatedSample, Decision, decide, judge_acceptance
+from draftproof.trials.verdict import AcceptanceTest, Decision, decide, judge_acceptance
 
 MAX_EDITORS = 2000
 MAX_PACE = 200

@@ -1,36 +1,23 @@
 """The whole decision rule: the looks, the one test of bad acceptance, and what rules out `go`."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Literal
 
 from draftproof.models import Model
 from draftproof.statistics.clustered import ClusteredRate
 from draftproof.trials.criteria import Criterion, judge
+from draftproof.trials.evidence import AdjudicatedSample
 from draftproof.trials.looks import Look
 from draftproof.trials.plan import MAX_UNAVAILABLE, Design
 
 Decision = Literal["go", "no_go", "insufficient_data"]
 
 
-@dataclass(frozen=True)
-class AdjudicatedSample:
-    """A sample in which every item has been either judged or found to be unavailable."""
-
-    accepted: Sequence[tuple[int, int]]
-    """For each editor-period: the accepted suggestions found wrong, and those judged."""
-    drawn: int
-    unavailable: int
-    adjudicators: int = 0
-    judged_twice: int = 0
-    agreed: int = 0
-
-
 class AcceptanceTest(Model):
     criterion: Criterion
     drawn: int
     unavailable: int
-    """Sampled drafts that were edited or removed before anyone judged them."""
+    """Sampled suggestions that could not be judged, as when their draft has been edited since."""
     adjudicators: int
     judged_twice: int
     agreed: int

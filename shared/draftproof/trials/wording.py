@@ -47,16 +47,20 @@ def reason(plan: Plan, findings: Findings) -> str:
     return f"Look {findings.looks_taken} of {len(plan.looks)} did not settle the question."
 
 
-def missing(plan: Plan, findings: Findings) -> list[str]:
-    return list(_missing(plan, findings)) if findings.decision == "insufficient_data" else []
+def missing(pilot: PilotView, findings: Findings) -> list[str]:
+    if findings.decision != "insufficient_data":
+        return []
+    return [*_missing(pilot.plan, findings), *(() if findings.acceptance else pilot.cautions)]
 
 
 def next_step(pilot: PilotView, findings: Findings) -> str:
     if findings.ending:
         return "Nothing: this pilot is over, and the site's own setting decides what editors see."
     if findings.stage == "concluded":
-        return "Close the pilot. Its collections then follow the site's own setting again."
-    if findings.deviations or (findings.stage == "running" and findings.go_is_ruled_out):
+        export = "Export the adjudicated labels if you want them, since closing deletes the kept drafts. "
+        close = "Close the pilot. Its collections then follow the site's own setting again."
+        return export + close if pilot.plan.keep_drafts and findings.acceptance else close
+    if findings.deviations:
         verb = "Close" if can_close(findings) else "Abandon"
         return f"{verb} this pilot and register another, since it cannot reach a go."
     if findings.stage == "adjudicating":
@@ -94,7 +98,7 @@ def _adjudication(plan: Plan, findings: Findings) -> Iterator[str]:
         return
     if test.biased:
         yield (
-            f"{test.unavailable:,} of the {test.drawn:,} sampled drafts could no longer be shown. "
+            f"{test.unavailable:,} of the {test.drawn:,} sampled suggestions could not be judged. "
             f"Over {MAX_UNAVAILABLE:.0%} may bias the sample, and rules out a go."
         )
     if (judged := test.criterion.sample_count) < plan.adjudicated:
