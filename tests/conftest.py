@@ -1,4 +1,6 @@
 import os
+import re
+import sys
 
 PRODUCT_SETTINGS = ("TYPESAFE_", "OPENROUTER_", "DECISION_", "DRAFTPROOF_", "AWS_PROFILE", "AWS_ENDPOINT_URL")
 TEST_SETTINGS = ("DRAFTPROOF_PUBLIC_DATA", "DRAFTPROOF_REQUIRE_")
@@ -19,5 +21,20 @@ os.environ.update(
     UV_PYTHON_DOWNLOADS="never",
     TYPESAFE_BASE_URL="http://127.0.0.1:9",
 )
+
+REACHABLE = re.compile(r"localhost|127\.[\d.]+|::1|(.+\.)?(huggingface|hf)\.co")
+
+
+def refuse_other_hosts(event, arguments):
+    """A mock that is missing must fail its test, and not send a request. The model hub is the exception."""
+    if (
+        event == "socket.getaddrinfo"
+        and isinstance(host := arguments[0], str)
+        and not REACHABLE.fullmatch(host)
+    ):
+        raise RuntimeError(f"A test tried to reach {host}.")
+
+
+sys.addaudithook(refuse_other_hosts)
 
 pytest_plugins = ["tests.support.fixtures", "tests.support.aws_fixtures"]

@@ -19,6 +19,15 @@ def folder(tmp_path):
     return DataFolder(tmp_path / "data")
 
 
+@pytest.fixture(scope="session")
+def session_under_moto():
+    """An SDK session from before moto was imported would not be intercepted."""
+    import boto3
+    import moto  # noqa: F401
+
+    boto3.DEFAULT_SESSION = None
+
+
 @pytest.fixture(params=["sqlite", "dynamodb"])
 def table(request, folder):
     if request.param == "sqlite":
@@ -26,6 +35,7 @@ def table(request, folder):
         return
     from tests.support.moto_fixes import create_table, mocked_aws
 
+    request.getfixturevalue("session_under_moto")
     # Keeping the SDK's session between tests saves loading its service models each time.
     with mocked_aws({"core": {"reset_boto3_session": False, "service_whitelist": ["dynamodb"]}}):
         yield DynamoTable(create_table())
