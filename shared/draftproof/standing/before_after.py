@@ -6,8 +6,9 @@ from draftproof.pilots import protocol
 from draftproof.pilots.metrics import LocaleSplit, RunSplit
 from draftproof.pilots.protocol import Criterion
 from draftproof.pilots.report import Report
-from draftproof.standing import parts
-from draftproof.standing.parts import Drawing, Gauge, Progress, Standing, Step, Table, Tone, Unit
+from draftproof.standing import parts, words
+from draftproof.standing.parts import Drawing, Gauge, Progress, Standing, Step, Table, Unit
+from draftproof.standing.words import Tone
 from draftproof.statistics.proportions import wilson
 
 _STATUSES: dict[str, tuple[str, Tone]] = {
@@ -32,8 +33,8 @@ def standing(report: Report) -> Standing:
     judged = report.adjudication if isinstance(report.adjudication, Criterion) else None
     gauges.append(_gauge(protocol.ADJUDICATED.id, judged))
     progress = _progress(report, judged)
-    decision, tone = parts.DECISIONS[report.decision]
-    covers = f"{parts.day(report.window.start)} to {parts.day(report.window.end)}"
+    decision, tone = words.DECISIONS[report.decision]
+    covers = f"{words.day(report.window.start)} to {words.day(report.window.end)}"
     return Standing(
         protocol=f"Before-and-after pilot ({report.protocol_version})",
         covers=covers if report.status == "measured" else "template",
@@ -105,7 +106,7 @@ def _detail(report: Report, gauges: list[Gauge]) -> str:
     passed = f"{sum(gauge.tone == 'good' for gauge in gauges)} of the {len(gauges)} criteria have passed."
     if report.medians.ratio is None or gauges[0].tone == "plain":
         return passed
-    return f"{passed} With the assistant, a typical item took {parts.time_change(report.medians.ratio)}."
+    return f"{passed} With the assistant, a typical item took {words.time_change(report.medians.ratio)}."
 
 
 def _next_step(report: Report, progress: list[Progress]) -> Step:
@@ -166,13 +167,13 @@ def _size(split: LocaleSplit | RunSplit) -> str:
 
 def _locale_row(name: str, split: LocaleSplit) -> list[object]:
     time, seen = split.time_per_item, split.suggestions
-    medians = parts.duration(time.baseline.p50_ms), parts.duration(time.assisted.p50_ms)
+    medians = words.duration(time.baseline.p50_ms), words.duration(time.assisted.p50_ms)
     return [name, _size(split), *medians, seen.viewed, percent(seen.reject.value)]
 
 
 def _run_row(name: str, split: RunSplit) -> list[object]:
     runs, seen = split.operations, split.suggestions
-    rates = percent(runs.coverage.value), percent(runs.error_rate.value), parts.duration(runs.latency_p95_ms)
+    rates = percent(runs.coverage.value), percent(runs.error_rate.value), words.duration(runs.latency_p95_ms)
     return [name, _size(split), *rates, seen.viewed, percent(seen.reject.value)]
 
 

@@ -2,22 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import date
 from typing import Literal
 
 from draftproof.charts import Chart
+from draftproof.standing.words import Tone, listed
 
-Tone = Literal["good", "bad", "unsure", "plain"]
 Unit = Literal["ratio", "share", "ms"]
 Page = Literal["settings", "adjudicate", "reports"]
 
 FOR = "The evidence supports switching the assistant on."
 AGAINST = "The evidence is against switching the assistant on"
-DECISIONS: dict[str, tuple[str, Tone]] = {
-    "go": ("Go", "good"),
-    "no_go": ("No go", "bad"),
-    "insufficient_data": ("Undecided", "unsure"),
-}
 
 _FORMATS: dict[Unit, tuple[float, int, str]] = {
     "ratio": (1, 2, ""),
@@ -120,31 +114,10 @@ class Standing:
     limitations: Sequence[str]
 
 
-def day(moment: str | date) -> str:
-    """A timestamp's day is its UTC day."""
-    when = date.fromisoformat(moment[:10]) if isinstance(moment, str) else moment
-    return f"{when.day} {when:%b %Y}"
-
-
-def duration(milliseconds: float | None) -> str:
-    if milliseconds is None:
-        return "—"
-    return f"{milliseconds / 1000:,.1f} s" if milliseconds < 120_000 else f"{milliseconds / 60_000:,.1f} min"
-
-
 def seconds(milliseconds: float | None) -> float | None:
     return None if milliseconds is None else milliseconds / 1000
-
-
-def listed(names: Sequence[str]) -> str:
-    return f"{', '.join(names[:-1])} and {names[-1]}" if len(names) > 1 else "".join(names)
 
 
 def titles(gauges: Sequence[Gauge], *tones: Tone) -> str:
     """Those in a state, for use inside a sentence."""
     return listed([gauge.title.lower() for gauge in gauges if gauge.tone in tones])
-
-
-def time_change(ratio: float) -> str:
-    change = f"{abs(1 - ratio):.0%}"
-    return "about the same time" if change == "0%" else f"{change} {'less' if ratio < 1 else 'more'} time"

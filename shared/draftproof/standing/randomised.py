@@ -2,8 +2,9 @@
 
 from draftproof import charts
 from draftproof.pages import number
-from draftproof.standing import parts
-from draftproof.standing.parts import Drawing, Gauge, Progress, Standing, Step, Table, Tone
+from draftproof.standing import parts, words
+from draftproof.standing.parts import Drawing, Gauge, Progress, Standing, Step, Table
+from draftproof.standing.words import Tone
 from draftproof.trials.breakdown import Effect, Verdicts
 from draftproof.trials.criteria import Criterion
 from draftproof.trials.plan import MIN_EDITORS
@@ -22,10 +23,10 @@ _MOST_EDITORS_DRAWN = 12
 def standing(report: TrialReport) -> Standing:
     pilot = report.pilot
     gauges = [_gauge(each, report) for each in report.criteria]
-    decision, tone = parts.DECISIONS[report.decision]
+    decision, tone = words.DECISIONS[report.decision]
     return Standing(
         protocol=f"Randomised pilot ({report.protocol_version})",
-        covers=f"{parts.day(pilot.starts_on)} to {parts.day(pilot.plan.ends_on)}",
+        covers=f"{words.day(pilot.starts_on)} to {words.day(pilot.plan.ends_on)}",
         simulated=report.simulated,
         decision=decision,
         tone=tone,
@@ -82,7 +83,7 @@ def _verdict(report: TrialReport, gauges: list[Gauge]) -> str:
 def _detail(report: TrialReport) -> str:
     said = [] if report.final and report.decision == "insufficient_data" else [report.decision_reason]
     if report.effect and report.effect.ratio is not None:
-        said.append(f"With the assistant, a typical item took {parts.time_change(report.effect.ratio)}.")
+        said.append(f"With the assistant, a typical item took {words.time_change(report.effect.ratio)}.")
     return " ".join(said)
 
 
@@ -98,7 +99,7 @@ def _as_of(report: TrialReport) -> str:
         return "Results stay hidden until a registered look, so that nobody can stop on a lucky day."
     look = f"{report.looks[-1].number} of {len(report.pilot.plan.looks)}"
     return (
-        f"As of look {look}, on {parts.day(report.as_of)}. "
+        f"As of look {look}, on {words.day(report.as_of)}. "
         "A criterion passes or fails only on its whole interval, which allows for the repeated looks."
     )
 
@@ -123,7 +124,7 @@ def _progress(report: TrialReport) -> list[Progress]:
 def _cautions(report: TrialReport) -> list[str]:
     pilot = report.pilot
     found = [
-        f"On {parts.day(each.first_seen_at)} a review used the {each.kind} {each.found}, which the plan "
+        f"On {words.day(each.first_seen_at)} a review used the {each.kind} {each.found}, which the plan "
         "does not name."
         for each in pilot.deviations
     ]
@@ -182,7 +183,7 @@ def _span(low: float | None, high: float | None) -> str:
 def _look_row(look: LookView) -> list[object]:
     time = look.criteria[0]
     figures = look.pairs, look.editors, number(time.observed, 2), _span(time.low, time.high)
-    return [look.number, parts.day(look.data_until), *figures, _STATUSES[look.outcome][0]]
+    return [look.number, words.day(look.data_until), *figures, _STATUSES[look.outcome][0]]
 
 
 def _effect(effect: Effect) -> list[object]:
@@ -202,7 +203,7 @@ def _facts(report: TrialReport) -> list[tuple[str, str]]:
         ("Collections", ", ".join(plan.collections)),
         ("Profile and model", f"{plan.profile}, version {plan.profile_version}; {plan.model}"),
         ("Period", f"{plan.period_hours} hours, in {plan.time_zone}"),
-        ("Looks", f"At {parts.listed([f'{each:,}' for each in plan.look_pairs])} complete pairs"),
+        ("Looks", f"At {words.listed([f'{each:,}' for each in plan.look_pairs])} complete pairs"),
         ("Sampled drafts", "Kept, encrypted, for adjudication" if plan.keep_drafts else "Not kept"),
     ]
     if test := report.adjudication:

@@ -1,0 +1,120 @@
+"""The Pilot page. The pilot modules load NumPy and matplotlib, so they are imported when it is opened."""
+
+from dataclasses import replace
+from itertools import islice
+from typing import TYPE_CHECKING
+
+from draftproof.pilots.measuring import REQUEST_SECONDS
+from draftproof.pilots.report import Report
+from draftproof.pilots.window import pilot_window
+from draftproof.reviews.profiles import list_profiles
+from draftproof.settings.ai_decisions import AiDecisions
+from draftproof.settings.rows import read_ai_decisions
+from draftproof.storage.paging import PageQuery
+from draftproof.trials.registration import get_pilot
+from draftproof_functions.console import replies
+from draftproof_functions.console.forms import Form
+from draftproof_functions.console.replies import Reply
+from draftproof_functions.console.routing import page
+from draftproof_functions.console.visits import Visit
+
+if TYPE_CHECKING:
+    from draftproof.standing.parts import Standing
+    from draftproof.trials.report import TrialReport
+
+BEFORE_AFTER = "before-after"
+_MOST_PILOTS = 50
+_LONGEST_REASON = 1000
+
+
+@page("GET", "/pilot")
+def get_pilot_page(visit: Visit) -> Reply:
+    return _show(visit, visit.browser.query.get("id", ""))
+
+
+@page("GET", "/pilots/<pilot_id>/report")
+def download_report(visit: Visit, pilot_id: str) -> Reply:
+    from draftproof.standing.html import render_html
+
+    report = _report(visit, pilot_id)
+    return replies.download(f"{report.file_stem}.html", render_html(report))
+
+
+@page("POST", "/pilots/<pilot_id>/close")
+def close_pilot(visit: Visit, pilot_id: str) -> Reply:
+    from draftproof.trials.lifecycle import end_pilot
+
+    end_pilot(visit.call, pilot_id, "closed")
+    return visit.go("pilot", "The pilot is closed. Its collections follow the settings again.")
+
+
+@page("POST", "/pilots/<pilot_id>/abandon")
+def abandon_pilot(visit: Visit, pilot_id: str) -> Reply:
+    from draftproof.trials.lifecycle import end_pilot
+
+    form = visit.form
+    if not 0 < len(form.text("reason")) <= _LONGEST_REASON:
+        form.refuse("reason", f"Say why, in up to {_LONGEST_REASON:,} characters.")
+    else:
+        with form.checking():
+            end_pilot(visit.call, pilot_id, "abandoned", form.text("reason"))
+            return visit.go("pilot", "The pilot is abandoned. It stays listed, with your reason.")
+    return _show(visit, pilot_id, form)
+
+
+def _show(visit: Visit, asked: str, form: Form | None = None) -> Reply:
+    from draftproof.trials.lifecycle import registered_pilots
+
+    store = visit.call.store
+    pilots = list(islice(registered_pilots(store), _MOST_PILOTS))
+    chosen = asked or (pilots[0].id if pilots else BEFORE_AFTER)
+    report, setting = _report(visit, chosen), read_ai_decisions(store)
+    if isinstance(report, Report) and not pilots and not _has_data(report):
+        profiles = list_profiles(store, None, PageQuery(limit=1)).items
+        return visit.show("set_up.html", profiles=profiles, setting=setting)
+
+    from draftproof.standing.html import standing_of
+
+    standing = standing_of(report)
+    return visit.show(
+        "pilot_page.html",
+        form,
+        standing=_with_settings(standing, report, setting) if isinstance(report, Report) else standing,
+        trial=None if isinstance(report, Report) else report,
+        pilots=pilots,
+        chosen=chosen,
+    )
+
+
+def _report(visit: Visit, pilot_id: str) -> "Report | TrialReport":
+    from draftproof.pilots.site_report import site_report
+    from draftproof.trials.report import pilot_report
+
+    store, site = visit.call.store, visit.call.site
+    if pilot_id == BEFORE_AFTER:
+        return site_report(store, site, pilot_window(store), seconds=REQUEST_SECONDS)
+    return pilot_report(store, site, get_pilot(store, pilot_id))
+
+
+def _has_data(report: Report) -> bool:
+    counts = report.sample_counts
+    return bool(counts.baseline_sessions or counts.assisted_sessions or report.splits.by_provider)
+
+
+def _with_settings(standing: "Standing", report: Report, setting: AiDecisions) -> "Standing":
+    """A report knows which sessions are lacking, but not whether the site is set to collect them."""
+    from draftproof.standing.parts import Step
+
+    if report.decision != "insufficient_data" or not report.insufficient_sample:
+        return standing
+    short_of_baseline = report.sample_counts.baseline_sessions < report.minimums.sessions_per_mode
+    modes = {setting.mode_of(collection) for collection in setting.review.pilot_collections} - {"off"}
+    if not modes:
+        text = "The pilot is switched off, so nothing is being recorded. Switch it on to continue."
+    elif short_of_baseline and "baseline" not in modes:
+        text = "The pilot lacks sessions without the assistant. Change the mode to baseline to collect them."
+    elif not short_of_baseline and "assisted" not in modes:
+        text = "The baseline is complete. Change the mode to assisted, so that editors see suggestions."
+    else:
+        return standing
+    return replace(standing, next_step=Step(text, "settings"))

@@ -1,0 +1,118 @@
+"""The Settings page, and the kill switch."""
+
+from collections.abc import Iterator
+from itertools import islice, zip_longest
+
+from draftproof.settings import ai_decisions, rows
+from draftproof.settings.ai_decisions import AiDecisions
+from draftproof.settings.rows import AI_DECISIONS, SettingRequest, effective
+from draftproof.standing.words import listed
+from draftproof.trials.enrolment import OPEN_PILOT
+from draftproof_functions.console.forms import WHOLE_FORM, Blame, Form
+from draftproof_functions.console.replies import Reply
+from draftproof_functions.console.routing import page
+from draftproof_functions.console.visits import Visit
+
+_RECENT_CHANGES = 15
+_MOST_CHANGES = 1000
+_BLAME: Blame = {
+    "value.review.pilotCollections": (
+        "collections",
+        "Name up to 100 collections, of 128 characters at most.",
+    ),
+    "value.review.mode": ("mode", "Choose a mode."),
+    "PRECONDITION_FAILED": (
+        WHOLE_FORM,
+        "Someone changed these settings after you opened the page, so yours were not saved. "
+        "Check the history below, then save again if you still want to.",
+    ),
+}
+
+
+@page("GET", "/settings")
+def get_settings(visit: Visit) -> Reply:
+    return _show(visit, None)
+
+
+@page("POST", "/settings")
+def save_settings(visit: Visit) -> Reply:
+    form, stored = visit.form, visit.call.store.get(AI_DECISIONS)
+    review = {
+        "enabled": form.ticked("pilot"),
+        "pilotCollections": form.names("collections"),
+        "mode": form.text("mode"),
+    }
+    if review["enabled"] and not review["pilotCollections"] and not visit.call.store.get(OPEN_PILOT):
+        form.refuse("collections", "Name at least one collection, or switch the pilot off.")
+    if review["enabled"] and review["mode"] == "assisted" and not form.ticked("opt_in"):
+        form.refuse("opt_in", "Assisted mode sends drafts to the model. Agree to that, or choose baseline.")
+    seen = form.whole_number("version", 0, 10**10)
+    with form.checking(_BLAME):
+        # Keys that this page does not show, such as the site's own limits, stay as they are.
+        kept = (stored and stored.value) or {}
+        value = {**kept, "enabled": form.ticked("opt_in"), "review": {**kept.get("review", {}), **review}}
+        request = SettingRequest(key=ai_decisions.KEY, value=value)
+        if not form.errors:
+            rows.put_setting(visit.call, request, if_version=seen)
+            return visit.go("settings", "Settings saved. Editors see the change within a minute.")
+        # Still the version that was seen, so that mending a field does not hide someone else's change.
+        return _show(visit, form, version=seen)
+    return _show(visit, form, version=None if WHOLE_FORM in form.errors else seen)
+
+
+@page("POST", "/turn-off")
+def turn_off(visit: Visit) -> Reply:
+    form = Form()
+    with form.checking():
+        rows.turn_everything_off(visit.call)
+        return visit.go("settings", "Everything is off. Your collections, mode and records are kept.")
+    return _show(visit, None, problem=form.errors[WHOLE_FORM])
+
+
+def _show(visit: Visit, form: Form | None, *, version: int | None = None, problem: str = "") -> Reply:
+    store = visit.call.store
+    stored = store.get(AI_DECISIONS)
+    setting = effective(stored)
+    most = _MOST_CHANGES if "history" in visit.browser.query else _RECENT_CHANGES
+    changes = list(islice(rows.history(store, ai_decisions.KEY, descending=True), most + 1))
+    history = [
+        (row, list(_differences(effective(before), effective(row))))
+        for row, before in zip_longest(changes[:most], changes[1:])
+    ]
+    return visit.show(
+        "settings.html",
+        form or _filled(setting),
+        status=502 if problem else 200,
+        problem=problem,
+        setting=setting,
+        setting_version=version if version is not None else stored.version if stored else 0,
+        provider=visit.call.services.provider,
+        open_pilot=store.get(OPEN_PILOT),
+        history=history,
+        more_history=len(changes) > most == _RECENT_CHANGES,
+    )
+
+
+def _filled(setting: AiDecisions) -> Form:
+    return Form(
+        {
+            "opt_in": "on" if setting.enabled else "",
+            "pilot": "on" if setting.review.enabled else "",
+            "collections": ", ".join(setting.review.pilot_collections),
+            "mode": setting.review.mode,
+        }
+    )
+
+
+def _differences(before: AiDecisions, after: AiDecisions) -> Iterator[str]:
+    if after.enabled != before.enabled:
+        yield "Agreed to send drafts to the model" if after.enabled else "Stopped sending drafts to the model"
+    if after.review.enabled != before.review.enabled:
+        yield f"Switched the pilot {'on' if after.review.enabled else 'off'}"
+    if after.review.pilot_collections != before.review.pilot_collections:
+        yield f"Set the collections to {listed(after.review.pilot_collections) or 'none'}"
+    if after.review.mode != before.review.mode:
+        yield f"Changed the mode to {after.review.mode}"
+    shown = {"enabled", "review"}
+    if after.model_dump(exclude=shown) != before.model_dump(exclude=shown):
+        yield "Changed limits or other options, through the API"

@@ -1,0 +1,133 @@
+"use strict";
+
+const POLL_MS = 1500;
+const all = (selector, within = document) => [...within.querySelectorAll(selector)];
+
+function localiseTimes(within) {
+  const format = new Intl.DateTimeFormat("en-GB", { dateStyle: "medium", timeStyle: "short" });
+  for (const time of all("time", within)) time.textContent = format.format(new Date(time.dateTime));
+}
+
+function preferOwnTimeZone(select) {
+  const zone = Intl.DateTimeFormat().resolvedOptions().timeZone;
+  if (all("option", select).some((option) => option.value === zone)) select.value = zone;
+}
+
+function setBusy(form, busy) {
+  form.ariaBusy = busy ? "true" : null;
+  for (const button of all("[data-busy]", form)) {
+    button.dataset.idle ??= button.textContent;
+    button.textContent = busy ? button.dataset.busy : button.dataset.idle;
+  }
+}
+
+function onSubmit(event) {
+  const form = event.target;
+  if (form.method !== "post") return;
+  if (form.ariaBusy || (form.dataset.confirm && !confirm(form.dataset.confirm))) return event.preventDefault();
+  // Only slow forms wait for their answer. The kill switch must always take another click.
+  if (form.querySelector("[data-busy]")) setBusy(form, true);
+  const file = form.querySelector("[type=file]")?.files[0];
+  if (file) {
+    event.preventDefault();
+    upload(form, file).then(() => form.submit(), (error) => showUploadProblem(form, error.message));
+  }
+}
+
+async function upload(form, file) {
+  const body = new URLSearchParams({ csrf: form.elements.csrf.value, name: file.name, size: file.size });
+  const link = await fetch(form.dataset.upload, { method: "POST", body })
+    .then((response) => response.json())
+    .catch(() => ({ problem: "The upload could not start. Reload the page and try again." }));
+  if (link.problem) throw new Error(link.problem);
+  // Unlike fetch, this reports how much has been sent.
+  const request = new XMLHttpRequest();
+  const button = form.querySelector("[data-busy]");
+  request.upload.onprogress = (sent) => {
+    button.textContent = `${button.dataset.busy} ${Math.round((100 * sent.loaded) / file.size)}%`;
+  };
+  await new Promise((resolve) => {
+    request.onloadend = resolve;
+    request.open("PUT", link.url);
+    request.send(file);
+  });
+  if (request.status < 200 || request.status > 299) throw new Error("The file did not arrive. Try again.");
+  form.elements.upload.value = link.id;
+  form.elements.upload_name.value = file.name;
+}
+
+function showUploadProblem(form, message) {
+  setBusy(form, false);
+  const problem = Object.assign(document.createElement("p"), { className: "error", role: "alert", textContent: message });
+  document.getElementById("file-help").replaceChildren(problem);
+}
+
+// Only the rows of running jobs are replaced, so that a half-filled form on the page is left alone.
+async function followJobs() {
+  const response = await fetch(document.querySelector("nav [aria-current]").href).catch(() => null);
+  if (response?.status === 401 || response?.status === 403) return location.reload();
+  if (response?.ok) {
+    const page = new DOMParser().parseFromString(await response.text(), "text/html");
+    const focused = document.activeElement.id;
+    for (const row of all("[data-live]")) {
+      const fresh = page.getElementById(row.id);
+      if (!fresh) continue;
+      localiseTimes(fresh);
+      if (fresh.outerHTML !== row.outerHTML) row.replaceWith(fresh);
+      if (!fresh.hasAttribute("data-live")) {
+        document.getElementById("live-news").textContent = fresh.querySelector(".split > div").textContent;
+        document.getElementById("compare").replaceWith(page.getElementById("compare").cloneNode(true));
+      }
+    }
+    if (focused) document.getElementById(focused)?.focus({ preventScroll: true });
+  }
+  if (document.querySelector("[data-live]")) setTimeout(followJobs, POLL_MS);
+}
+
+function addQuestion() {
+  const list = document.getElementById("questions");
+  let number = list.children.length;
+  while (document.getElementById(`q${number}_name`)) number += 1;
+  list.insertAdjacentHTML("beforeend", document.getElementById("question").innerHTML.replaceAll("qNEW", `q${number}`));
+  list.lastElementChild.querySelector("input").focus();
+}
+
+async function copy(button) {
+  const field = document.getElementById(button.dataset.copy);
+  field.select();
+  // Without HTTPS there is no clipboard, and the selection is left for the person to copy.
+  if (!navigator.clipboard) return;
+  await navigator.clipboard.writeText(field.value);
+  button.textContent = "Copied";
+}
+
+function answerByKeyboard(form) {
+  const options = all("[type=radio]", form);
+  options[0].focus({ preventScroll: true });
+  document.addEventListener("keydown", (event) => {
+    if (event.ctrlKey || event.metaKey || event.altKey) return;
+    if (event.key === "Enter" && event.target === document.body) return form.requestSubmit();
+    if (event.key.length !== 1 || event.key === " ") return;
+    const next = options.findIndex((option) => option.checked) + 1;
+    const begins = (option) => option.labels[0].textContent.toLowerCase().startsWith(event.key.toLowerCase());
+    const chosen =
+      options.find((option) => option.getAttribute("aria-keyshortcuts") === event.key) ??
+      [...options.slice(next), ...options].find(begins);
+    if (!chosen) return;
+    event.preventDefault();
+    chosen.checked = true;
+    chosen.focus();
+  });
+}
+
+localiseTimes(document);
+all("[data-own-zone]").forEach(preferOwnTimeZone);
+all("#judgement").forEach(answerByKeyboard);
+document.querySelector("[aria-invalid]")?.focus();
+if (document.querySelector("[data-live]")) setTimeout(followJobs, POLL_MS / 3);
+document.addEventListener("submit", onSubmit);
+document.addEventListener("click", ({ target }) => {
+  if (target.matches("[data-add-question]")) addQuestion();
+  if (target.matches("[data-copy]")) copy(target);
+});
+window.addEventListener("pageshow", () => all("form[aria-busy]").forEach((form) => setBusy(form, false)));

@@ -1,0 +1,109 @@
+"""Links and sessions. Each is a person's own token, sealed under a secret that only their browser holds.
+
+The token is checked afresh on every page, so a pass never outlives it or does more than it could. The store
+has a hash of the secret and the sealed token, and neither gives the other.
+"""
+
+import hmac
+import secrets
+from base64 import urlsafe_b64encode
+from dataclasses import dataclass, field
+from datetime import timedelta
+from typing import Literal
+
+from cryptography.fernet import Fernet
+
+from draftproof.clock import Timestamp, timestamp
+from draftproof.models import Model
+from draftproof.storage.records import Address, Kind, Record, create, remove, replace
+from draftproof.storage.site_store import SiteStore
+from draftproof.storage.table import ConditionFailedError
+
+LINK_LIFETIME = timedelta(minutes=10)
+SESSION_LIFETIME = timedelta(hours=12)
+
+Purpose = Literal["link", "session"]
+
+
+class Link(Model):
+    path: str
+    """To be put after the service's address. It signs in whoever opens it first."""
+    expires_at: Timestamp
+
+
+class _Sealed(Record):
+    token: str
+    name: str | None
+
+
+@dataclass(frozen=True)
+class Holder:
+    token: str = field(repr=False)
+    name: str | None = None
+    """To greet them by, where the issuer gave one."""
+
+
+def site_path(site: str) -> str:
+    return f"/console/sites/{site}"
+
+
+def make_link(
+    store: SiteStore, token: str, *, lifetime: timedelta = LINK_LIFETIME, page: str = "enter"
+) -> Link:
+    secret = _seal(store, "link", Holder(token), lifetime)
+    return Link(
+        path=f"{site_path(store.site)}/{page}?code={secret}", expires_at=timestamp(store.clock() + lifetime)
+    )
+
+
+def use_link(store: SiteStore, secret: str) -> Holder | None:
+    """Of two browsers that race for a link, one gets it."""
+    if not (stored := store.load(_address("link", secret))):
+        return None
+    try:
+        # Written over and not deleted, so that a write which the SDK repeats can tell that it won.
+        store.write(replace(stored, _Sealed(token="", name=None), expires=store.clock()))
+    except ConditionFailedError:
+        return None
+    return _unseal(stored.value, secret)
+
+
+def start_session(store: SiteStore, holder: Holder) -> str:
+    return _seal(store, "session", holder, SESSION_LIFETIME)
+
+
+def session_holder(store: SiteStore, secret: str) -> Holder | None:
+    sealed = store.get(_address("session", secret)) if secret else None
+    return _unseal(sealed, secret) if sealed else None
+
+
+def end_session(store: SiteStore, secret: str) -> None:
+    store.write(remove(_address("session", secret)))
+
+
+def form_token(secret: str) -> str:
+    """Proves that a form came from one of this session's own pages."""
+    return _derive(secret, "form").hex()
+
+
+def _seal(store: SiteStore, purpose: Purpose, holder: Holder, lifetime: timedelta) -> str:
+    secret = secrets.token_urlsafe(32)
+    sealed = _Sealed(token=_cipher(secret).encrypt(holder.token.encode()).decode(), name=holder.name)
+    store.write(create(_address(purpose, secret), sealed, expires=store.clock() + lifetime))
+    return secret
+
+
+def _unseal(sealed: _Sealed, secret: str) -> Holder | None:
+    return Holder(_cipher(secret).decrypt(sealed.token).decode(), sealed.name) if sealed.token else None
+
+
+def _cipher(secret: str) -> Fernet:
+    return Fernet(urlsafe_b64encode(_derive(secret, "key")))
+
+
+def _address(purpose: Purpose, secret: str) -> Address[_Sealed]:
+    return Address(Kind.SIGN_IN, f"{purpose}#{_derive(secret, 'address').hex()}", _Sealed)
+
+
+def _derive(secret: str, use: str) -> bytes:
+    return hmac.digest(secret.encode(errors="replace"), use.encode(), "sha256")
