@@ -10,6 +10,7 @@ from draftproof.errors import DraftproofError, InputError
 
 COMMANDS: dict[str, tuple[str, str]] = {
     "serve": ("serve", "Run the service and its console on this machine"),
+    "console": ("console", "Print a one-time link that opens the console"),
     "site": ("sites", "Create, list, export and erase sites"),
     "member": ("members", "Grant and revoke roles on a site"),
     "token": ("tokens", "Print a bearer token for the service on this machine"),

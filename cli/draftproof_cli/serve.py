@@ -31,6 +31,8 @@ def main(argv: list[str]) -> int:
 
     from draftproof.errors import InputError
     from draftproof.lumibase.identity import VARIABLE, LumiBaseIdentity
+    from draftproof.sign_in.passes import make_link
+    from draftproof.storage.site_store import SiteStore
     from draftproof_infra.local import demo
     from draftproof_infra.local.data_folder import DataFolder
     from draftproof_infra.local.gateway import Gateway
@@ -53,12 +55,18 @@ def main(argv: list[str]) -> int:
             demo.add_demo(services)
         token = folder.issuer.issue(demo.DEMO_SITE, demo.DEMO_ADMIN, timedelta(days=DEFAULT_DAYS))
         request = {"profile": demo.PROFILE["key"], "collection": demo.COLLECTION, "snapshot": _DRAFT}
+        store = SiteStore(services.table, demo.DEMO_SITE, services.clock)
+        link = make_link(store, token, lifetime=timedelta(days=1))
+        lines += ["", f"Open the console (the link works once): {services.console.origin or url}{link.path}"]
         lines += _demo_lines(url, demo.DEMO_SITE, token, request)
     elif isinstance(services.identity, LumiBaseIdentity):
         lines.append(f"Users and content: LumiBase at {services.identity.cms.url}")
     else:
         data = shlex.quote(str(folder.path))
         lines.append(f"A first token: draftproof token --site my-site --user me --role admin --data {data}")
+        lines.append(
+            f"Then a link to the console: draftproof console --url {url} --site my-site --token TOKEN"
+        )
     print(*lines, sep="\n", flush=True)
 
     # The server lets requests under way finish when it is asked to exit.

@@ -21,6 +21,7 @@ HANDLERS = (
     "audit",
     "export",
     "adjudicators",
+    "console",
 )
 """Modules of this package. Each has an `api` and its Lambda entry point, `handler`."""
 

@@ -14,6 +14,7 @@ from draftproof.lumibase.content import LumiBaseContent
 from draftproof.lumibase.identity import lumibase_identity
 from draftproof.reviews.content import NoCms
 from draftproof.services import Services
+from draftproof.sign_in.setup import console_from_env
 
 
 @cache
@@ -37,6 +38,7 @@ def aws_services() -> Services:
         provider=_provider(env),
         draft_keys=KmsKeys(key) if (key := env.get("DRAFTPROOF_DRAFT_KEY")) else None,
         limits=limits,
+        console=console_from_env(env),
     )
 
 

@@ -11,6 +11,7 @@ from draftproof.decisions.provider import Provider
 from draftproof.jobs.work import Starter
 from draftproof.limits import Limits
 from draftproof.reviews.content import Content
+from draftproof.sign_in.setup import ConsoleSetup
 from draftproof.storage.files import Files
 from draftproof.storage.site_store import SiteStore
 from draftproof.storage.table import Table
@@ -29,6 +30,7 @@ class Services:
     content: Content
     clock: Clock = utc_now
     draft_keys: DraftKeys | None = None
+    console: ConsoleSetup = ConsoleSetup()  # noqa: RUF009
 
 
 @dataclass(frozen=True)

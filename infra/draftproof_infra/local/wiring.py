@@ -13,6 +13,7 @@ from draftproof.lumibase.content import LumiBaseContent
 from draftproof.lumibase.identity import lumibase_identity
 from draftproof.reviews.content import NoCms
 from draftproof.services import Services
+from draftproof.sign_in.setup import console_from_env
 from draftproof.storage.table import Table
 from draftproof_infra.local.data_folder import DataFolder
 from draftproof_infra.local.jobs import JobRunner
@@ -25,6 +26,7 @@ def local_services(
     lumibase = lumibase_identity(env, limits)
     return Services(
         limits=limits,
+        console=console_from_env(env),
         provider=_provider(env),
         table=table or folder.table,
         files=folder.files(clock),
