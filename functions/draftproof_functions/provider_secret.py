@@ -11,6 +11,7 @@ from draftproof.decisions.jev import JevProvider
 from draftproof.decisions.provider import HOSTS, Endpoint, endpoint_from_env
 from draftproof.decisions.wire import Questions, Reply
 from draftproof.errors import ApiError, InputError
+from draftproof_functions.tracing import traced
 
 _FRESH_SECONDS = 60
 _CONFIG = Config(connect_timeout=1, read_timeout=2, retries={"mode": "standard", "total_max_attempts": 2})
@@ -36,7 +37,8 @@ class SecretKeyProvider:
 
     def ask(self, state: object, questions: Questions, *, timeout: float, model: str | None = None) -> Reply:
         _, provider = self._current or self._fresh()
-        return provider.ask(state, questions, timeout=timeout, model=model)
+        with traced(self.name):
+            return provider.ask(state, questions, timeout=timeout, model=model)
 
     def _fresh(self) -> tuple[Endpoint, JevProvider]:
         if self._current is None or time.monotonic() - self._read_at > _FRESH_SECONDS:

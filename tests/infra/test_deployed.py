@@ -1,4 +1,4 @@
-"""The synthesized stack under moto: each request goes to its route's function, under that function's policy."""
+"""The synthesized stack under moto: each request goes to its route's function, under its policy."""
 
 
 def test_a_review_reaches_the_provider_with_the_secrets_key(deployed, jev):

@@ -51,15 +51,15 @@ def accesses(service, operation, parameters):
 
 
 def allows(statements, access):
-    return any(_allows(statement, access) for statement in statements)
+    return {each["Effect"] for each in statements if _applies(each, access)} == {"Allow"}
 
 
-def _allows(statement, access):
-    assert statement["Effect"] == "Allow", statement
-    assert statement.keys() <= {"Effect", "Action", "Resource", "Condition"}, statement
+def _applies(statement, access):
+    assert statement.keys() <= {"Effect", "Action", "Resource", "NotResource", "Condition"}, statement
     return (
         _like(access.action, statement["Action"])
-        and _like(access.resource, statement["Resource"])
+        and _like(access.resource, statement.get("Resource", "*"))
+        and not _like(access.resource, statement.get("NotResource", []))
         and all(_holds(test, keys, access) for test, keys in statement.get("Condition", {}).items())
     )
 

@@ -1,4 +1,4 @@
-"""Lambda in this process: each function runs with its own environment, its own services and its own policy."""
+"""Lambda in this process: each function runs with its own environment, services and policy."""
 
 import json
 import os

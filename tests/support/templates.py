@@ -11,8 +11,8 @@ from tests.support.oidc import AUDIENCE
 
 ROOT = Path(__file__).resolve().parents[2]
 
-# Stand-ins for the servers that a test starts. Nothing listens on these ports.
-ISSUER, PROVIDER, CMS = (f"https://127.0.0.1:{port}" for port in (7, 8, 9))
+# Stand-ins, which a test replaces with the addresses of the servers that it starts.
+ISSUER, PROVIDER, CMS = "https://127.0.0.1:7", "https://127.0.0.1:8", "https://localhost:1024"
 
 ENVIRONMENTS = {
     "dev": {
@@ -38,7 +38,6 @@ def run_app(folder, **context):
     env = {name: value for name, value in os.environ.items() if not name.startswith("AWS_")}
     env |= {
         "AWS_EC2_METADATA_DISABLED": "true",
-        "JSII_SILENCE_WARNING_END_OF_LIFE_NODE_VERSION": "1",
         "CDK_OUTDIR": str(folder),
         "CDK_CONTEXT_JSON": json.dumps(defaults | context),
     }
@@ -49,7 +48,7 @@ def run_app(folder, **context):
 class Templates:
     def __init__(self, folder):
         # While working on a test, name a folder in this variable to keep the templates between sessions.
-        self._folder = Path(os.environ.get("DRAFTPROOF_TEST_TEMPLATES") or folder)
+        self._folder = Path(os.environ.get("KEEP_CDK_TEMPLATES") or folder)
         self._folder.mkdir(parents=True, exist_ok=True)
 
     def path(self, name):

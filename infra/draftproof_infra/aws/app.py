@@ -16,6 +16,10 @@ def synthesize(app: App) -> None:
     if not isinstance(configured, dict):
         raise InputError(f"Set `environments` in cdk.json to an object, not {json.dumps(configured)}.")
     DraftproofStack(app, environment(app.node.try_get_context("env"), configured))
+    synthesize_if_compliant(app)
+
+
+def synthesize_if_compliant(app: App) -> None:
     Validations.of(app).add_plugins(AwsSolutionsChecks(app))
     app.synth()
 

@@ -18,6 +18,7 @@ PROJECT = Path(__file__).resolve().parents[3]
 MAX_BYTES = 250 * 2**20
 """Lambda's limit on a function's unzipped code."""
 
+_OWN_PATH = "import os, sys; print(os.path.realpath(sys._base_executable))"
 _PACKAGES = ("shared/draftproof", "eval_batch/draftproof_eval", "functions/draftproof_functions")
 _AWS_SERVICES = {"dynamodb", "kms", "s3", "secretsmanager", "stepfunctions", "sts"}
 """The SDK describes over 400 services, which would be most of a bundle."""
@@ -33,7 +34,7 @@ LAMBDA = Target("3.14", "aarch64-manylinux_2_34")
 
 
 def build(libraries: Collection[str], target: Target = LAMBDA) -> Path:
-    """A folder with draftproof and the dependency groups `lambda` and each `lambda-NAME`. It lasts until exit."""
+    """A temporary folder with draftproof and the dependency groups `lambda` and each `lambda-NAME`."""
     python = interpreter(target.python)
     name = "-".join(["lambda", *sorted(libraries)])
     print(f"Bundling {name} for Python {target.python} on {target.platform}", file=sys.stderr)
@@ -77,9 +78,6 @@ def interpreter(version: str) -> str:
         ) from None
 
 
-_OWN_PATH = "import os, sys; print(os.path.realpath(sys._base_executable))"
-
-
 def _install(groups: list[str], folder: Path, target: Target, python: str) -> None:
     pins = _uv("export", "--frozen", f"--project={PROJECT}", *(f"--only-group={group}" for group in groups))
     _uv(
@@ -99,13 +97,13 @@ def _trim(folder: Path) -> None:
     ]
     for each in unused:
         shutil.rmtree(each, ignore_errors=True)
-    # These list the scripts in bin/, whose first line differs between machines and would change the asset's hash.
+    # These hold hashes of the scripts in bin/, and so would make each machine's bundle a different one.
     for record in folder.glob("*.dist-info/RECORD"):
         record.unlink()
 
 
 def _compile(folder: Path, python: str) -> None:
-    """Lambda cannot write compiled files, and a zip loses the times that the usual kind is checked against."""
+    # These hold hashes of the scripts in bin/, which would make each machine's bundle a different one.
     options = ["-q", "-j0", "--invalidation-mode=unchecked-hash", "-s", str(folder), "-p", "/var/task"]
     _run([python, "-I", "-B", "-W", "ignore", "-m", "compileall", *options, str(folder)])
 

@@ -72,7 +72,7 @@ class Environment(_Section):
     kill_switch_concurrency: int = Field(ge=0)
     """Reserved for each route that can turn reviews off. A new account has none to reserve."""
     editor_throttle: Throttle = Throttle(per_second=50, burst=100)
-    other_throttle: Throttle = Throttle(per_second=10, burst=20)
+    other_throttle: Throttle = Throttle(per_second=5, burst=10)
 
     @property
     def stack_name(self) -> str:
@@ -94,10 +94,15 @@ class Environment(_Section):
         return self
 
 
+# An account has one allowance of requests for all its APIs, and a flood elsewhere must leave prod its share.
+_LIGHT = {
+    "editor_throttle": Throttle(per_second=10, burst=20),
+    "other_throttle": Throttle(per_second=3, burst=6),
+}
 _PRESETS: dict[str, dict[str, Any]] = {
-    "dev": {"keep_data": False, "log_days": 14, "kill_switch_concurrency": 0},
-    "staging": {"keep_data": False, "log_days": 30, "kill_switch_concurrency": 5},
-    "prod": {"keep_data": True, "log_days": 365, "kill_switch_concurrency": 5},
+    "dev": {"keep_data": False, "log_days": 14, "kill_switch_concurrency": 0, **_LIGHT},
+    "staging": {"keep_data": False, "log_days": 30, "kill_switch_concurrency": 10, **_LIGHT},
+    "prod": {"keep_data": True, "log_days": 365, "kill_switch_concurrency": 10},
 }
 
 

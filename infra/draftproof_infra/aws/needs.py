@@ -1,7 +1,7 @@
 """What one Lambda function needs, and the IAM statements that allow exactly that."""
 
 from collections.abc import Collection, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Any
 
 from draftproof.storage.records import Kind
@@ -42,6 +42,14 @@ class Needs:
     memory_mb: int = 1024
     timeout_seconds: int = 29
     """By default just inside API Gateway's 30 s."""
+
+    def __or__(self, other: "Needs") -> "Needs":
+        """What a function needs to do the work of both."""
+        pairs = {each.name: (getattr(self, each.name), getattr(other, each.name)) for each in fields(self)}
+        both: dict[str, Any] = {
+            name: max(a, b) if isinstance(a, int) else {*a, *b} for name, (a, b) in pairs.items()
+        }
+        return Needs(**both)
 
     @property
     def uses_files(self) -> bool:
@@ -89,7 +97,7 @@ def _partitions(test: str, kinds: Collection[Kind]) -> Statement:
 def _bucket(needs: Needs, arn: str) -> Iterator[Statement]:
     for actions, patterns in (
         (["s3:GetObject"], needs.get_files),
-        (["s3:PutObject", "s3:AbortMultipartUpload"], needs.put_files),
+        (["s3:PutObject"], needs.put_files),
         (["s3:DeleteObject"], needs.delete_files),
     ):
         if patterns:

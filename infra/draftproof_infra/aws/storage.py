@@ -12,9 +12,6 @@ from draftproof_infra.aws.environments import Environment
 from draftproof_infra.aws.findings import acknowledge
 from draftproof_infra.aws.needs import Arns
 
-_RECOVERY = Duration.days(35)
-"""How far back DynamoDB can restore. Deleted files are kept as long, so that the two can be restored together."""
-
 
 def removal_policy(config: Environment) -> RemovalPolicy:
     # A first deployment that fails has no data to keep, and its leftovers would block the next.
@@ -22,21 +19,28 @@ def removal_policy(config: Environment) -> RemovalPolicy:
 
 
 class Storage(Construct):
-    def __init__(self, scope: Construct, name: str, *, config: Environment) -> None:
+    def __init__(self, scope: Construct, name: str, *, config: Environment, public_url: str) -> None:
         super().__init__(scope, name)
         self._config = config
         self.table = self._table()
         self.access_logs = self._bucket(
-            "AccessLogs", s3.LifecycleRule(expiration=Duration.days(config.log_days)), logged_to=None
+            "AccessLogs", [s3.LifecycleRule(expiration=Duration.days(config.log_days))], logged_to=None
         )
         self.bucket = self._bucket(
             "Files",
-            s3.LifecycleRule(
-                noncurrent_version_expiration=_RECOVERY,
-                expired_object_delete_marker=True,
-                abort_incomplete_multipart_upload_after=Duration.days(1),
-            ),
+            [
+                # A day to undo a mistake. Any longer, and a purged dataset would not really be gone.
+                s3.LifecycleRule(
+                    noncurrent_version_expiration=Duration.days(1), expired_object_delete_marker=True
+                ),
+                s3.LifecycleRule(prefix="purges/", expiration=Duration.days(2)),
+            ],
             logged_to=self.access_logs,
+        )
+        self.bucket.add_cors_rule(
+            allowed_methods=[s3.HttpMethods.PUT],
+            allowed_origins=[public_url, *config.cors_origins],
+            allowed_headers=["Content-Type"],
         )
         self.draft_key = kms.Key(
             self,
@@ -45,7 +49,7 @@ class Storage(Construct):
             enable_key_rotation=True,
             removal_policy=removal_policy(config),
         )
-        # The higher-level construct would fill it with a random string, which the provider would then be sent.
+        # It starts empty. The higher-level construct would put in a random string, to be sent as a key.
         self.secret = secretsmanager.CfnSecret(
             self, "ProviderKey", description=f"{config.stack_name}: the provider's API key, as plain text"
         )
@@ -75,7 +79,9 @@ class Storage(Construct):
             acknowledge(table, "DDB3", "This environment's data is disposable: `keep_data` is off.")
         return table
 
-    def _bucket(self, name: str, lifecycle: s3.LifecycleRule, *, logged_to: s3.Bucket | None) -> s3.Bucket:
+    def _bucket(
+        self, name: str, lifecycle: list[s3.LifecycleRule], *, logged_to: s3.Bucket | None
+    ) -> s3.Bucket:
         keep = self._config.keep_data
         return s3.Bucket(
             self,
@@ -84,7 +90,7 @@ class Storage(Construct):
             block_public_access=s3.BlockPublicAccess.BLOCK_ALL,
             enforce_ssl=True,
             versioned=keep and logged_to is not None,
-            lifecycle_rules=[lifecycle],
+            lifecycle_rules=lifecycle,
             server_access_logs_bucket=logged_to,
             server_access_logs_prefix=logged_to and "files/",
             removal_policy=removal_policy(self._config),
