@@ -2,10 +2,11 @@
 
 import time
 from collections.abc import Callable
+from importlib import import_module
 from typing import Any
 
 from draftproof.jobs.pipeline import TURN_SECONDS, JobLostError, Pipeline, Turn
-from draftproof.jobs.work import Work
+from draftproof.jobs.work import JobKind, Work
 from draftproof.services import Services
 from draftproof_functions.web import observability
 from draftproof_functions.wiring import aws_services
@@ -15,6 +16,17 @@ Event = dict[str, Any]
 
 class StepFailedError(Exception):
     """Stands for any other error, whose text could hold a draft and would enter the execution's history."""
+
+
+def pipeline_module(kind: JobKind) -> str:
+    """It has the job's `pipeline` and its Lambda entry point, `handler`."""
+    return f"{__package__}.{kind}_steps"
+
+
+def pipeline_of(kind: JobKind) -> Pipeline:
+    """Imported on first use, so that a server starts without the libraries that jobs need."""
+    pipeline: Pipeline = import_module(pipeline_module(kind)).pipeline
+    return pipeline
 
 
 def step_handler(pipeline: Pipeline) -> Callable[[Event, Any], Event]:

@@ -4,28 +4,28 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
-from importlib import import_module
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
 from draftproof.access.sites import site_ids
-from draftproof.clock import new_id
-from draftproof.errors import DraftproofError
+from draftproof.errors import DraftproofError, UnavailableError
 from draftproof.jobs.pipeline import GIVE_UP, RETRY_SECONDS, JobLostError, Pipeline, Step, parts_of
-from draftproof.jobs.records import JobEndedError, change_job, job_address, latest_address
+from draftproof.jobs.records import Job, JobEndedError, change_job, job_address, latest_address
 from draftproof.jobs.starting import work_of
 from draftproof.jobs.work import KINDS, JobKind, Work
 from draftproof.services import Services
 from draftproof.storage.disk import DiskFiles
 from draftproof.storage.site_store import SiteStore
 from draftproof.storage.sqlite import SqliteTable
-from draftproof_functions.step_handler import StepFailedError, take_step
+from draftproof_functions.step_handler import StepFailedError, pipeline_of, take_step
 from draftproof_functions.web import observability
 
 HOUR = 3600.0
+_FIRST_PURGE = 10.0
+"""Seconds after the start, which has other things to load."""
 _MOST_RESUMES = 3
 """A job that takes the server down with it must not do so for ever."""
 
@@ -42,17 +42,22 @@ class JobRunner:
         self._threads: set[threading.Thread] = set()
 
     def start(self, services: Services, kind: JobKind, work: Work) -> None:
-        self._spawn(partial(self._run_job, services, kind, work, resuming=False))
+        try:
+            self._take_up(services, kind, work, resuming=False)
+        except OSError as error:
+            raise UnavailableError(f"The job could not be started: {error.strerror}.") from error
 
     def supervise(self, services: Services) -> None:
-        """Now and each hour: take up the jobs that no process is running, and purge."""
+        """Take up the jobs that no process is running. Then each hour, do so again and purge."""
 
         def hourly() -> None:
-            while not self._closing.is_set():
+            wait = _FIRST_PURGE
+            while not self._closing.wait(wait * self._pace):
                 for chore in (self.resume, self.purge):
                     _logged(partial(chore, services))
-                self._closing.wait(HOUR * self._pace)
+                wait = HOUR
 
+        _logged(partial(self.resume, services))
         self._spawn(hourly)
 
     def resume(self, services: Services) -> None:
@@ -63,14 +68,14 @@ class JobRunner:
                 each.value for each in store.load_all(job_address(one.value.job_id) for one in latest)
             ):
                 if not job.ended:
-                    self._spawn(partial(self._run_job, services, job.kind, work_of(job, site), resuming=True))
+                    self._take_up(services, job.kind, work_of(job, site), resuming=True)
 
     def purge(self, services: Services) -> None:
         if isinstance(services.table, SqliteTable):
             services.table.drop_expired(int(services.clock().timestamp()))
         if isinstance(services.files, DiskFiles):
             services.files.drop_unfinished(time.time() - HOUR)
-        self._run(_pipeline("purge"), services, Work(id=new_id(services.clock())))
+        self._run(pipeline_of("purge"), services, Work())
 
     def join(self, seconds: float) -> bool:
         """Wait for what is running to end, and say whether it has."""
@@ -93,23 +98,29 @@ class JobRunner:
         self._threads.add(thread)
         thread.start()
 
-    def _run_job(self, services: Services, kind: JobKind, work: Work, *, resuming: bool) -> None:
+    def _take_up(self, services: Services, kind: JobKind, work: Work, *, resuming: bool) -> None:
+        """The job is marked as alive before this returns, so that no purge takes it for lost."""
         assert work.site
         store = SiteStore(services.table, work.site, services.clock)
         path = self._locks / f"{work.id}.lock"
+
+        def run(job: Job, held: ExitStack) -> None:
+            with held, suppress(JobEndedError):
+                try:
+                    if job.resumed > _MOST_RESUMES:
+                        self._take(pipeline_of(kind), GIVE_UP, services, work)
+                    else:
+                        self._run(pipeline_of(kind), services, work)
+                except _ClosingError:
+                    change_job(store, work.id, lambda _: {"resumed": 0})
+                    return
+            path.unlink(missing_ok=True)
+
         # The system frees the lock of a killed process, and a second server leaves a live job alone.
-        with suppress(Timeout, JobEndedError), FileLock(path, blocking=False):
+        with suppress(Timeout, JobEndedError), ExitStack() as held:
+            held.enter_context(FileLock(path, blocking=False, thread_local=False))
             job = change_job(store, work.id, lambda job: {"resumed": job.resumed + resuming})
-            try:
-                if job.resumed > _MOST_RESUMES:
-                    self._take(_pipeline(kind), GIVE_UP, services, work)
-                else:
-                    self._run(_pipeline(kind), services, work)
-            except _ClosingError:
-                change_job(store, work.id, lambda _: {"resumed": 0})
-                return
-            with suppress(OSError):
-                path.unlink()
+            self._spawn(partial(run, job, held.pop_all()))
 
     def _run(self, pipeline: Pipeline, services: Services, work: Work) -> None:
         try:
@@ -159,12 +170,6 @@ def supervised(services: Services) -> Iterator[None]:
         yield
     finally:
         runner.close()
-
-
-def _pipeline(kind: JobKind) -> Pipeline:
-    """Imported on first use, so that the server starts without the libraries that jobs need."""
-    pipeline: Pipeline = import_module(f"draftproof_functions.{kind}_steps").pipeline
-    return pipeline
 
 
 def _logged(task: Callable[[], None]) -> None:

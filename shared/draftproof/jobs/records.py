@@ -16,6 +16,7 @@ Status = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 JOB_PREFIX = "job#"
 UPLOADS, WORKING, RESULTS = "uploads", "working", "results"
 """A site's folders. Each holds a file or a folder by id, and only the first two hold drafts."""
+GIVEN_QUESTIONS = "questions.json"
 
 FAULT = "JOB_FAULT"
 """The code of a failure that is ours, and not the dataset's, the setting's or the provider's."""
@@ -83,6 +84,8 @@ class ShardAccount(Model):
     spent_usd: float = 0
     held_usd: float = 0
     """What the shard may still spend in its present turn."""
+    outages: int = 0
+    """How many turns in a row have found the provider down."""
 
 
 class Job(JobView, Record):

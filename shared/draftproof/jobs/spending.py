@@ -7,11 +7,12 @@ from draftproof.errors import ApiError
 from draftproof.jobs.records import EvaluationOrder, Job, ShardAccount, change_job
 from draftproof.storage.site_store import SiteStore
 
+COST_LIMIT, MODEL_CHANGED = "JOB_COST_LIMIT", "JOB_MODEL_CHANGED"
+
 
 @dataclass(frozen=True)
 class Grant:
-    usd: float
-    spent_before: float
+    account: ShardAccount
     is_all: bool
     """Nothing more could come free, so a shard that runs out has reached the ceiling."""
 
@@ -25,7 +26,7 @@ def hold(store: SiteStore, job_id: str, shard: str, wanted_usd: float) -> Grant:
     job = change_job(store, job_id, take)
     account = job.shards[shard]
     alone = not any(other.held_usd for name, other in job.shards.items() if name != shard)
-    return Grant(account.held_usd, account.spent_usd, alone and account.held_usd >= _free(job, shard))
+    return Grant(account, alone and account.held_usd >= _free(job, shard))
 
 
 def settle(
@@ -47,7 +48,7 @@ def settle(
     first = change_job(store, job_id, record).served_model
     if served_model not in (None, first):
         raise ApiError(
-            "JOB_MODEL_CHANGED",
+            MODEL_CHANGED,
             f"The model changed from {first} to {served_model} during the job, and versions are never scored "
             "together. Start again, or pin one version as the model.",
             status=409,

@@ -1,6 +1,6 @@
 """Starting a job. A site runs one of each kind at a time."""
 
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import ConfigDict, Field, model_validator
 
@@ -10,6 +10,7 @@ from draftproof.errors import ApiError, UnavailableError
 from draftproof.jobs.consent import require_opt_in
 from draftproof.jobs.records import (
     FAULT,
+    GIVEN_QUESTIONS,
     WORKING,
     EvaluationOrder,
     Failure,
@@ -31,12 +32,12 @@ from draftproof.reviews.profiles import MAX_PROFILE_BYTES, ProfileKey, Version, 
 from draftproof.services import Call
 from draftproof.settings.rows import read_ai_decisions
 from draftproof.storage.files import site_files
-from draftproof.storage.records import create, replace
+from draftproof.storage.records import Kind, create, replace
 from draftproof.storage.site_store import SiteStore, until_uncontested
-from draftproof.trials.registration import get_pilot
+from draftproof.storage.table import Span
+from draftproof.trials.registration import PILOT_PREFIX, Pilot, get_pilot
 
 DEFAULT_COST_USD = 5.0
-GIVEN_QUESTIONS = "questions.json"
 
 _Share = Annotated[float, Field(ge=0, le=1)]
 
@@ -66,8 +67,10 @@ class EvaluationRequest(_Order):
 
 
 class ReportRequest(_Order):
+    """By default the newest registered pilot. With none, or with a window, the report is jev-pilot-v1's."""
+
+    protocol: Omittable[Literal["v1", "v2"]] = None
     pilot_id: Omittable[Name] = None
-    """A registered pilot. Without it the report is jev-pilot-v1's."""
     start: str = Field("", alias="from", description="By default, when the pilot was switched on.")
     end: str = Field("", alias="to", description="Not included. By default, now.")
 
@@ -100,10 +103,13 @@ def start_evaluation(call: Call, request: EvaluationRequest) -> JobView:
 
 
 def start_report(call: Call, request: ReportRequest) -> JobView:
-    if request.pilot_id and (request.start or request.end):
-        raise _invalid("from", "a registered pilot is reported whole, so leave out `from` and `to`")
-    if request.pilot_id:
-        order = ReportOrder(pilot_id=get_pilot(call.store, request.pilot_id).id)
+    first = request.protocol == "v1" or request.start or request.end
+    second = request.protocol == "v2" or request.pilot_id
+    if first and second:
+        raise _invalid("protocol", "`from` and `to` are for v1, and `pilotId` is for v2")
+    pilot_id = request.pilot_id or (None if first else _newest_pilot_id(call.store))
+    if pilot_id or second:
+        order = ReportOrder(pilot_id=get_pilot(call.store, pilot_id or "").id)
     else:
         window = pilot_window(call.store, request.start, request.end)
         order = ReportOrder(start=timestamp(window.start), end=timestamp(window.end))
@@ -117,6 +123,11 @@ def start_purge(call: Call, request: PurgeRequest) -> JobView:
 
 def work_of(job: Job, site: str) -> Work:
     return Work(id=job.id, site=site, dry_run=isinstance(job.order, PurgeOrder) and job.order.dry_run)
+
+
+def _newest_pilot_id(store: SiteStore) -> str | None:
+    pilots = store.scan(Kind.PILOT, Pilot, Span.prefix(PILOT_PREFIX), descending=True, page_size=1)
+    return next((stored.value.id for stored in pilots), None)
 
 
 def _new_job(call: Call, kind: JobKind, order: EvaluationOrder | ReportOrder | PurgeOrder) -> Job:

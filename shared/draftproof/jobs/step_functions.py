@@ -27,8 +27,11 @@ class StepFunctions:
         import boto3
         from botocore.config import Config
 
-        retries = Config(retries={"mode": "standard", "total_max_attempts": 3})
-        return boto3.client("stepfunctions", config=Config(connect_timeout=1, read_timeout=4).merge(retries))
+        quick = Config(
+            connect_timeout=1, read_timeout=4, retries={"mode": "standard", "total_max_attempts": 3}
+        )
+        client: SFNClient = boto3.client("stepfunctions", config=quick)
+        return client
 
     def start(self, services: "Services", kind: JobKind, work: Work) -> None:
         from botocore.exceptions import BotoCoreError, ClientError

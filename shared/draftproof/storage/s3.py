@@ -34,7 +34,8 @@ class S3Files:
     @cached_property
     def client(self) -> "S3Client":
         """Made on first use, since most requests touch no file."""
-        return boto3.client("s3", config=_CONFIG)
+        client: S3Client = boto3.client("s3", config=_CONFIG)
+        return client
 
     def put(self, key: str, source: IO[bytes]) -> None:
         # One request holds 5 GB, and unlike a multipart upload it leaves nothing behind when it fails.

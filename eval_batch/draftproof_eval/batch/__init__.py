@@ -1,0 +1,1 @@
+"""The steps of a batch evaluation, over a site's files: plan, answer each shard, merge."""

@@ -1,0 +1,162 @@
+"""The middle step: one turn at one shard, with the command line's runner."""
+
+import random
+import time
+from datetime import datetime
+
+from draftproof.decisions.provider import EMBEDDED
+from draftproof.decisions.wire import ProviderError
+from draftproof.errors import ApiError
+from draftproof.jobs import spending
+from draftproof.jobs.consent import require_consent
+from draftproof.jobs.pipeline import Turn
+from draftproof.jobs.records import ShardAccount, job_address
+from draftproof.jobs.slots import slot
+from draftproof.jobs.work import Work
+from draftproof.settings.rows import AI_DECISIONS, read_ai_decisions
+from draftproof_eval.answers import decode_record
+from draftproof_eval.batch.layout import Plan, answers_file, cases_file, read_plan, stored_lines
+from draftproof_eval.batch.source import source_of
+from draftproof_eval.costs import cost_at
+from draftproof_eval.runner import Limits, Stop
+from draftproof_eval.sources import Source
+from draftproof_eval.steps import ShardOutcome, answer_shard
+
+CHECK_SECONDS = 1.0
+"""How often the kill switch and the job are read."""
+SAVE_SECONDS = 5.0
+"""How often answers are stored. A killed process pays again for those since."""
+
+_OUTAGE_CASES = 10
+"""This many in a row that use up their attempts are the provider's trouble, and not the cases' own."""
+_OUTAGE_WAIT, _MOST_OUTAGES = 60, 15
+_HANDOVER_WAIT = 5
+_CODE_BY_STOP = {Stop.BAD_KEY: "DECISION_AUTH", Stop.MODEL_CHANGED: spending.MODEL_CHANGED}
+
+
+def answer(turn: Turn) -> Work:
+    plan = read_plan(turn.working)
+    source = source_of(turn.services, plan.header.model)
+    # The model on this machine takes one request at a time, so an editor waits for one case at most.
+    cap = 1 if source.name == EMBEDDED else turn.services.limits.batch_max_concurrent
+    with slot(turn.services, f"{turn.work.id}#{turn.work.part}", cap) as in_flight:
+        if in_flight:
+            return _Sitting(turn, plan, source).run(in_flight)
+    # Each look adds to an execution's history, which is limited, so a long wait is looked at less often.
+    age = (turn.services.clock() - datetime.fromisoformat(turn.job().created_at)).total_seconds()
+    return turn.again(wait=min(300, random.randint(1, _HANDOVER_WAIT) + max(0, int(age)) // 20))
+
+
+class _Sitting:
+    def __init__(self, turn: Turn, plan: Plan, source: Source) -> None:
+        assert turn.work.part
+        self._turn, self._plan, self._source, self._shard = turn, plan, source, turn.work.part
+        self._check()
+        self._lines = stored_lines(turn.working, self._shard)
+        self._saved = len(self._lines)
+        self._stored_usd = cost_at(source.name, sum(decode_record(line).input_tokens for line in self._lines))
+        # Twice the estimate is seldom used up, and leaves the rest for the other shards.
+        self._grant = spending.hold(turn.store, turn.work.id, self._shard, 2 * plan.shard_usd + 0.01)
+        self._spent_before = max(self._grant.account.spent_usd, self._stored_usd)
+        self._spent = 0.0
+        self._outages = self._grant.account.outages
+        self._served_model: str | None = None
+        self._in_doubt: list[bytes] = []
+        self._interruption: Exception | None = None
+        self._checked_at = self._saved_at = time.monotonic()
+
+    def run(self, in_flight: int) -> Work:
+        try:
+            outcome = self._ask(in_flight)
+            self._spent = outcome.spent_usd - self._stored_usd
+            outage = outcome.stopped == Stop.RATE_LIMITED or len(self._in_doubt) >= _OUTAGE_CASES
+            self._outages += outage
+            if not outage:
+                self._lines += self._in_doubt
+        finally:
+            self._save(held_usd=0)
+        if self._interruption:
+            raise self._interruption
+        return self._after_outage(outcome) if outage else self._after(outcome)
+
+    def _ask(self, in_flight: int) -> ShardOutcome:
+        # Answers that were stored just before a crash have not been counted against the ceiling yet.
+        uncounted = self._spent_before - self._grant.account.spent_usd
+        try:
+            return answer_shard(
+                self._turn.working.read(cases_file(self._shard)),
+                self._source,
+                write=self._keep,
+                done=self._lines,
+                limits=Limits(
+                    max_concurrency=in_flight,
+                    max_cost_usd=self._stored_usd + max(0, self._grant.account.held_usd - uncounted),
+                ),
+                stop=self._must_stop,
+            )
+        except ProviderError as error:
+            raise ApiError("DECISION_NOT_CONFIGURED", str(error)) from None
+
+    def _after(self, outcome: ShardOutcome) -> Work:
+        if outcome.stopped is None:
+            return self._turn.work
+        if outcome.stopped == Stop.COST and self._grant.is_all:
+            raise ApiError(spending.COST_LIMIT, "The next case would pass the job's cost limit.", status=422)
+        if outcome.stopped in (Stop.COST, Stop.REQUESTED):
+            return self._turn.again(wait=_HANDOVER_WAIT)
+        raise ApiError(
+            _CODE_BY_STOP.get(outcome.stopped, "DECISION_UPSTREAM"), str(outcome.message), status=502
+        )
+
+    def _after_outage(self, outcome: ShardOutcome) -> Work:
+        """A provider that has never answered is more likely set up wrongly than down."""
+        if self._outages <= _MOST_OUTAGES and self._turn.job().served_model:
+            return self._turn.again(wait=_OUTAGE_WAIT)
+        cause = decode_record(self._in_doubt[0]).error if self._in_doubt else outcome.message
+        raise ApiError("DECISION_UPSTREAM", f"The provider is not answering: {cause}")
+
+    def _keep(self, line: bytes) -> None:
+        record = decode_record(line)
+        self._spent += cost_at(self._source.name, record.input_tokens)
+        if record.error and record.attempts >= Limits.max_attempts:
+            self._in_doubt.append(line)
+            return
+        self._lines.append(line)
+        if record.model:
+            self._served_model, self._outages = record.model, 0
+            if len(self._in_doubt) < _OUTAGE_CASES:
+                self._lines += self._in_doubt
+                self._in_doubt = []
+
+    def _must_stop(self) -> bool:
+        """An error waits until the requests in flight, which are paid for, have been stored."""
+        now = time.monotonic()
+        try:
+            if now - self._checked_at >= CHECK_SECONDS:
+                self._check()
+                self._checked_at = time.monotonic()
+            if now - self._saved_at >= SAVE_SECONDS:
+                self._save(held_usd=max(0, self._grant.account.held_usd - self._spent))
+                self._saved_at = time.monotonic()
+        except Exception as error:
+            self._interruption = error
+        return bool(self._interruption) or len(self._in_doubt) >= _OUTAGE_CASES or self._turn.time_is_up()
+
+    def _check(self) -> None:
+        self._turn.store.expect(AI_DECISIONS, job_address(self._turn.work.id))
+        setting = read_ai_decisions(self._turn.store)
+        self._turn.job()
+        require_consent(setting, self._plan.fields)
+
+    def _save(self, *, held_usd: float) -> None:
+        turn = self._turn
+        if len(self._lines) > self._saved:
+            turn.working.put(answers_file(self._shard), b"".join(self._lines))
+            self._saved = len(self._lines)
+        account = ShardAccount(
+            done=self._saved,
+            spent_usd=self._spent_before + self._spent,
+            held_usd=held_usd,
+            outages=self._outages,
+        )
+        spending.settle(turn.store, turn.work.id, self._shard, account, self._served_model)

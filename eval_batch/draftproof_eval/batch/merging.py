@@ -1,0 +1,75 @@
+"""The last step: the command line's report, from every shard's answers or not at all."""
+
+import tempfile
+from collections.abc import Iterator
+from typing import Any
+
+from draftproof.errors import ApiError, InputError
+from draftproof.jobs.pipeline import Turn
+from draftproof.jobs.records import FAULT, EvaluationOrder
+from draftproof.jobs.work import Work
+from draftproof_eval.answers import encode_line
+from draftproof_eval.batch.layout import ANSWERS, Plan, read_plan, stored_lines
+from draftproof_eval.figures import Json
+from draftproof_eval.html import render_report
+from draftproof_eval.report import ReportOptions, build_report, report_json, unmeasured_questions
+from draftproof_eval.run import Run
+from draftproof_eval.steps import merge_answers
+from draftproof_eval.text import format_report
+
+_MOST_IN_SUMMARY = 32
+_LONGEST_WARNING = 500
+
+
+def merge(turn: Turn) -> Work:
+    order = turn.job().order
+    assert isinstance(order, EvaluationOrder)
+    plan = read_plan(turn.working)
+    run = _merged(turn, plan)
+    if run.served_model is None:
+        raise ApiError("DECISION_UPSTREAM", f"No case was answered: {next(iter(run.errors.values()))}")
+    report = build_report(run, ReportOptions(threshold=order.threshold))
+    report |= {"warnings": plan.notices, "answers": {"file": ANSWERS, "runId": plan.header.run_id}}
+    for name, text in (
+        ("report.json", report_json(report)),
+        ("report.txt", format_report(report) + "\n"),
+        ("report.html", render_report(run, report)),
+    ):
+        turn.results.put(name, text.encode(errors="replace"))
+    return turn.succeed(_summary(run, report))
+
+
+def _merged(turn: Turn, plan: Plan) -> Run:
+    with tempfile.TemporaryFile() as answers:
+        answers.write(encode_line(plan.header))
+
+        def shards() -> Iterator[list[bytes]]:
+            for shard in plan.shards:
+                lines = stored_lines(turn.working, shard)
+                answers.writelines(lines)
+                yield lines
+
+        try:
+            run = merge_answers(plan.header, shards())
+        except InputError as error:
+            raise ApiError(FAULT, str(error), status=500) from None
+        answers.seek(0)
+        turn.results.put(ANSWERS, answers)
+    return run
+
+
+def _summary(run: Run, report: Json) -> dict[str, Any]:
+    return {
+        "cases": report["totalCases"],
+        "failedCases": report["failedCases"],
+        "unmeasured": unmeasured_questions(report)[:_MOST_IN_SUMMARY],
+        "servedModel": report["servedModel"],
+        "warnings": [warning[:_LONGEST_WARNING] for warning in report["warnings"][:_MOST_IN_SUMMARY]],
+        "questions": [_question(run, entry) for entry in report["metrics"][:_MOST_IN_SUMMARY]],
+    }
+
+
+def _question(run: Run, entry: Json) -> dict[str, Any]:
+    right = int(run.columns[entry["questionId"]].correct(entry.get("threshold", 0.5)).sum())
+    accuracy = right / entry["scored"] if entry["scored"] else None
+    return {"id": entry["questionId"], "type": entry["type"], "scored": entry["scored"], "accuracy": accuracy}

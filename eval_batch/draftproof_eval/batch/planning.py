@@ -1,0 +1,130 @@
+"""The first step: check the whole dataset before anything is paid for, and cut it into shards."""
+
+import json
+import math
+import shutil
+import tempfile
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from draftproof.errors import ApiError, InputError
+from draftproof.jobs.consent import require_opt_in
+from draftproof.jobs.pipeline import Turn
+from draftproof.jobs.records import GIVEN_QUESTIONS, UPLOADS, EvaluationOrder, change_job
+from draftproof.jobs.spending import COST_LIMIT
+from draftproof.jobs.work import Work
+from draftproof.reviews.profiles import Profile, get_profile
+from draftproof.settings.rows import read_ai_decisions
+from draftproof.storage.files import MissingFileError
+from draftproof_eval.batch.layout import PLAN, Plan, cases_file, read_plan
+from draftproof_eval.batch.source import source_of
+from draftproof_eval.costs import cost_at
+from draftproof_eval.dataset import Dataset, load_dataset
+from draftproof_eval.hints import quoted
+from draftproof_eval.report_options import ReportOptions
+from draftproof_eval.steps import split_dataset, start_run
+
+MAX_CASES = 2_000_000
+"""What the last step can merge inside one Lambda invocation."""
+SHARD_CASES = 1000
+MAX_SHARDS = 200
+"""Larger datasets get larger shards, so that a job's record stays small."""
+_MOST_FIELDS = 256
+
+_decode_fields = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
+
+
+def plan(turn: Turn) -> Work:
+    if turn.working.size(PLAN) is None:
+        turn.working.put(PLAN, msgspec.json.encode(_planned(turn)))
+    planned = read_plan(turn.working)
+    change_job(turn.store, turn.work.id, lambda _: {"total": planned.header.cases})
+    return turn.fan_out(turn.working, planned.shards)
+
+
+def _planned(turn: Turn) -> Plan:
+    order = turn.job().order
+    assert isinstance(order, EvaluationOrder)
+    setting = read_ai_decisions(turn.store)
+    require_opt_in(setting)
+    source = source_of(turn.services, order.model)
+    profile = get_profile(turn.store, order.profile, order.profile_version) if order.profile else None
+    dataset = _read_dataset(turn, order, profile.questions if profile else _given_questions(turn))
+    if len(dataset.cases) > MAX_CASES:
+        raise InputError(f"{dataset.name} has {len(dataset.cases):,} cases, and the limit is {MAX_CASES:,}.")
+    header = start_run(dataset, provider=source.name, model=source.model)
+    ReportOptions(threshold=order.threshold).check_against(dataset.questions)
+
+    limits = {}
+    if setting.allowed_state_fields is not None:
+        limits["the site's allowedStateFields"] = frozenset(setting.allowed_state_fields)
+    if profile:
+        _require_wording(dataset, profile)
+        limits["the profile's fields"] = frozenset(profile.fields)
+    fields = _state_fields(dataset, limits)
+
+    estimate = cost_at(source.name, dataset.estimated_tokens)
+    if estimate > order.max_cost_usd:
+        message = f"This would cost about ${estimate:.3g}, over the limit of ${order.max_cost_usd:g}."
+        raise ApiError(COST_LIMIT, f"{message} Nothing was sent.", status=422)
+    shards = []
+    size = max(SHARD_CASES, math.ceil(header.cases / MAX_SHARDS))
+    for number, content in enumerate(split_dataset(dataset, header, size)):
+        shards.append(f"{number:03}")
+        turn.working.put(cases_file(shards[-1]), content)
+    return Plan(header, shards, estimate / len(shards), fields, list(dataset.notices))
+
+
+def _given_questions(turn: Turn) -> dict[str, Any] | None:
+    try:
+        return dict(json.loads(turn.working.read(GIVEN_QUESTIONS)))
+    except MissingFileError:
+        return None
+
+
+def _read_dataset(turn: Turn, order: EvaluationOrder, questions: Mapping[str, Any] | None) -> Dataset:
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "upload")
+        try:
+            with (turn.files / UPLOADS).open(order.upload) as upload, path.open("wb") as copy:
+                shutil.copyfileobj(upload, copy)
+            return load_dataset(path, questions=questions, name=order.dataset)
+        except MissingFileError:
+            raise InputError(f"{order.dataset} has been deleted. Upload it again.") from None
+        except InputError as error:
+            raise InputError(str(error).replace(str(path), order.dataset)) from None
+
+
+def _require_wording(dataset: Dataset, profile: Profile) -> None:
+    """A dataset's own questions win over those given, and the figures would then not be the profile's."""
+    for key, question in dataset.questions.items():
+        if question != profile.questions.get(key):
+            raise InputError(
+                f"{dataset.name} has its own question {quoted(key)}, which is not that of "
+                f"{profile.key}@v{profile.version}. Take the questions out of the file, or name no profile."
+            )
+
+
+def _state_fields(dataset: Dataset, limits: Mapping[str, frozenset[str]]) -> list[str] | None:
+    seen: set[str] = set()
+    for task in dataset.tasks():
+        fields = _decode_fields(task.state).keys() if task.state.startswith(b"{") else None
+        # A null state is never sent.
+        if task.state == b"null" or (fields is not None and fields <= seen and seen):
+            continue
+        for name, allowed in limits.items():
+            if fields is None or not fields <= allowed:
+                problem = (
+                    "is no object" if fields is None else f"has the field {quoted(min(fields - allowed))}"
+                )
+                raise ApiError(
+                    "DECISION_FIELD_NOT_ALLOWED",
+                    f"The state of case {quoted(task.record.id)} {problem}, and only {name} may be sent.",
+                )
+        seen.update(fields or ())
+        if fields is None or len(seen) > _MOST_FIELDS:
+            return None
+    return sorted(seen)
