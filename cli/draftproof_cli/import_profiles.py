@@ -3,7 +3,7 @@
 import argparse
 import json
 import sys
-import time
+from time import sleep
 from typing import Any
 
 from draftproof.errors import DraftproofError
@@ -49,7 +49,7 @@ def _import(client: ServiceClient, keys: list[str]) -> list[dict[str, Any]]:
         wait = min(progress["waitSeconds"], _LONGEST_WAIT_SECONDS)
         pause = f", after {wait} s for LumiBase's rate limit" if wait else ""
         print(f"{len(keys)} to go{pause}", file=sys.stderr)
-        time.sleep(wait)
+        sleep(wait)
     raise DraftproofError("LumiBase keeps limiting the requests. Run this again later to finish the import.")
 
 

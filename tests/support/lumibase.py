@@ -121,10 +121,16 @@ class FakeLumiBase(ThreadingHTTPServer):
         number = len(versions) + 1
         versions.append(
             {
-                "id": secrets.token_urlsafe(15), "key": key, "version": number, "status": "active",
+                "id": secrets.token_urlsafe(15),
+                "key": key,
+                "version": number,
+                "status": "active",
                 **dict.fromkeys(["collection", "preset", "sourceField", "minConfidence", "note"]),
-                "fields": ["title", "body"], "questions": QUESTIONS, "createdBy": "founder",
-                "createdAt": f"2026-11-01T08:00:{number % 60:02}.000Z", **fields,
+                "fields": ["title", "body"],
+                "questions": QUESTIONS,
+                "createdBy": "founder",
+                "createdAt": f"2026-11-01T08:00:{number % 60:02}.000Z",
+                **fields,
             }
         )
         return versions[-1]

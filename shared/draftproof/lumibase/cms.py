@@ -170,6 +170,4 @@ class CmsSession:
         return replace(self, deadline=min(self.deadline, time.monotonic() + seconds))
 
 
-@cache
-def _adapter(shape: Any) -> TypeAdapter[Any]:
-    return TypeAdapter(shape)
+_adapter: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)

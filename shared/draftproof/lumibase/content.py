@@ -51,11 +51,8 @@ class LumiBaseContent(NoCms):
         if not isinstance(caller, StudioUser):
             return super().read_item(site, caller, collection, item_id, fields)
         schema = _schema(caller, collection)
-        readable = [
-            name
-            for name in fields
-            if caller.grants.allows(collection, "read", name) and (schema is None or name in schema)
-        ]
+        allowed = [name for name in fields if caller.grants.allows(collection, "read", name)]
+        readable = [name for name in allowed if schema is None or name in schema]
         # With no field named, the CMS would send them all.
         item = caller.session.get("items", collection, item_id, fields=",".join(readable) or "id")
         revisions = caller.session.get("items", collection, item_id, "revisions")
@@ -64,6 +61,7 @@ class LumiBaseContent(NoCms):
         return Draft(
             values={name: values[name] for name in readable if name in values},
             omitted_fields=[name for name in fields if name not in readable],
+            unmasked=len(allowed) == len(fields),
             revision_id=None if hidden else _newest(history),
             revisions_hidden=hidden,
         )

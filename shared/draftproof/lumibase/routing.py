@@ -7,6 +7,7 @@ ROUTED_PATHS = (
     "/api/v1/ai/reviews",
     "/api/v1/ai/kill-switch",
     "/api/v1/ai/audit",
+    "/api/v1/ai/export",
     "/api/v1/ai/pilots",
     "/api/v1/ai/jobs",
     "/api/v1/ai/adjudications",

@@ -18,6 +18,8 @@ class Draft:
     revision_id: str | None = None
     revisions_hidden: bool = False
     """The caller may not read the item's history, so its newest revision is unknown."""
+    unmasked: bool = False
+    """Any omitted field is only missing from the schema: the caller's permissions hide none."""
 
     def __repr__(self) -> str:
         return f"Draft(fields={list(self.values)})"

@@ -83,7 +83,7 @@ def _seen(call: Call, run: Run, read: ItemReader) -> RunView | None:
     item = read(run.fields)
     if item is None:
         return view(run, "item_unavailable") if owner else None
-    if item.omitted_fields and not owner:
+    if item.omitted_fields and not (owner or item.unmasked):
         return None
     if jsontext.content_hash(item.values) != run.content_hash:
         return view(run, "content_changed")
