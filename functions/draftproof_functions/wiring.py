@@ -24,7 +24,9 @@ def aws_services() -> Services:
     from draftproof.adjudication.kms import KmsKeys
     from draftproof.storage.dynamodb import DynamoTable
     from draftproof.storage.s3 import S3Files
+    from draftproof_functions.tracing import trace_aws_calls
 
+    trace_aws_calls()
     env = os.environ
     limits = limits_from_env(env, on_aws=True)
     lumibase = lumibase_identity(env, limits)
