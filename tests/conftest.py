@@ -22,7 +22,8 @@ os.environ.update(
     TYPESAFE_BASE_URL="http://127.0.0.1:9",
 )
 
-REACHABLE = re.compile(r"localhost|127\.[\d.]+|::1|(.+\.)?(huggingface|hf)\.co")
+# Waitress looks up its default, 0.0.0.0, even when it is given a socket.
+REACHABLE = re.compile(r"localhost|0\.0\.0\.0|127\.[\d.]+|::1|(.+\.)?(huggingface|hf)\.co")
 
 
 def refuse_other_hosts(event, arguments):
