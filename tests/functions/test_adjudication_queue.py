@@ -2,11 +2,13 @@ import hmac
 import json
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from itertools import count
 
 import pytest
 
 from tests.support import jev as fake
 from tests.support.adjudication import (
+    MANY_QUESTIONS,
     ROOT,
     SimpleCms,
     adjudicators,
@@ -21,7 +23,9 @@ from tests.support.adjudication import (
     view_suggestions,
     work_through,
 )
+from tests.support.faults import FAULTS, with_fault
 from tests.support.fixtures import sqlite_only
+from tests.support.lumibase import FakeLumiBase
 
 pytestmark = sqlite_only
 CONFLICT = 409, "ADJUDICATION_CONFLICT"
@@ -276,3 +280,60 @@ def test_a_result_outlives_retention_and_an_unfinished_sample_does_not(admin, ed
 
     second, first = (sample["result"] for sample in admin.get(ROOT).data["samples"])
     assert (first["judged"], second["lost"], second["biased"]) == (50, {"expired": 50}, True)
+
+
+def test_an_admin_who_may_not_judge_an_item_can_still_find_it_deleted(service, admin, editor, cms):
+    view_suggestions(admin, range(34), cms=cms)
+    draw(admin)
+    del cms.items["item-0"]
+    cms.refusals["judge-1"] = "FORBIDDEN"
+    next_turn(adjudicators(service)[0])
+
+    assert next_turn(admin)["progress"]["settled"] == 3
+    cms.readers.clear()
+    assert (next_turn(admin)["state"], cms.readers, newest_sample(admin)["unreadable"]) == ("done", set(), 0)
+
+
+def test_in_lumibase_a_named_adjudicator_sees_only_what_the_cms_lets_them(service, folder):
+    with FakeLumiBase() as lumibase:
+        lumibase.connect(service, folder)
+        admin, editor = (
+            service.client(lumibase.sign_in("a", admin=True)),
+            service.client(lumibase.sign_in("e")),
+        )
+        masked = service.client(lumibase.sign_in("masked", grants={"posts::read": ["title"]}))
+        partial = service.client(lumibase.sign_in("partial", grants={"posts::read": ["*"]}, rows={"item-2"}))
+        admin.add_profile(questions=MANY_QUESTIONS)
+        admin.set_mode("assisted")
+        for number in range(4):
+            lumibase.save(f"item-{number}", {"title": f"Draft {number}", "body": "Text", "notes": "Private"})
+        view_suggestions(editor, range(4), snapshot=None)
+        draw(admin, size=50)
+        assert partial.post(f"{ROOT}/next").status == 403
+        for name in ("masked", "partial"):
+            admin.post("/ai/adjudicators", {"user": name})
+
+        assert next_turn(masked)["state"] == "done"
+        assert next_turn(partial)["item"]["draft"] == {"title": "Draft 2", "body": "Text"}
+        assert newest_sample(admin)["settled"] == 0
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+def test_a_storage_fault_never_leaves_half_a_sample_or_a_second_answer(service, admin, editor, cms, fault):
+    admin.add_profile("wide", questions=MANY_QUESTIONS)
+    view_suggestions(editor, range(4), cms=cms, profile="wide")
+    for at in count():
+        with_fault(service, fault, at, lambda: draw(admin, size=50))
+        if samples := admin.get(ROOT).data["samples"]:
+            break
+    assert [(each["drawn"], each["settled"]) for each in samples] == [(50, 0)]
+
+    person, _ = people = adjudicators(service)
+    for at in range(8):
+        with_fault(service, fault, at, lambda: person.post(f"{ROOT}/next"))
+        item = next_turn(person)["item"]
+        with_fault(service, fault, at, lambda item=item: give(person, item, "no"))
+        assert give(person, item, "no").status == 201
+
+    assert len(work_through(people)) == 70 - 8
+    assert newest_sample(admin)["result"]["wrong"] == 8

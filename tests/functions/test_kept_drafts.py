@@ -7,6 +7,7 @@ from draftproof.adjudication.sealing import LocalKeys
 from draftproof.adjudication.upkeep import tidy_kept_drafts
 from draftproof.errors import UnavailableError
 from tests.support.adjudication import (
+    MANY_QUESTIONS,
     ROOT,
     adjudicators,
     draw,
@@ -21,7 +22,6 @@ from tests.support.fixtures import sqlite_only
 from tests.support.trial import Newsroom, register
 
 CONFLICT = 409, "ADJUDICATION_CONFLICT"
-MANY = {f"q{number}": {"type": "noul", "instructions": f"Is it {number}?"} for number in range(25)}
 
 
 def kept_runs(service):
@@ -59,7 +59,7 @@ def test_the_sample_starts_at_the_opt_in_and_keeping_stops_at_the_draw(service, 
 
 def test_the_largest_draft_is_kept_shown_and_deleted_whole(service, admin, editor):
     service.configure(max_input_bytes=2**20, max_input_tokens=10**6, tokens_per_day=10**9)
-    admin.add_profile("wide", questions=MANY)
+    admin.add_profile("wide", questions=MANY_QUESTIONS)
     keep_drafts(admin)
     draft = {"title": "é \ud800", "body": "".join(f"{number} " for number in range(160_000))}
     view_suggestions(editor, range(4), profile="wide", snapshot=draft)

@@ -4,6 +4,8 @@ from draftproof.errors import ApiError
 from draftproof.reviews.content import Draft, NoCms
 
 ROOT = "/ai/adjudications"
+MANY_QUESTIONS = {f"q{n}": {"type": "noul", "instructions": f"Is it {n}?"} for n in range(25)}
+"""Four reviews then give enough suggestions for a sample."""
 
 
 def agree(item):

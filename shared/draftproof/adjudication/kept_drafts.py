@@ -20,7 +20,7 @@ from draftproof.storage.table import BODY, Span
 _PART_BYTES = 270_000
 """360 KB in base64."""
 _DELETES_AT_ONCE = 10
-"""What a transaction deletes counts toward its 4 MB."""
+"""The items in one transaction may total 4 MB."""
 
 
 class Part(Record):

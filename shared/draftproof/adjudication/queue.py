@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from datetime import datetime, timedelta
 from typing import Any, Literal
 
+from draftproof.access.callers import Need
 from draftproof.adjudication.answers import Option, Question, as_text, options_of
 from draftproof.adjudication.drafts import draft_of
 from draftproof.adjudication.samples import Item, Sample, all_samples, item_address, items_of
@@ -86,7 +87,7 @@ def judge(call: Call, item_id: str, answer: str | None) -> None:
 
 
 def _turn_in(call: Call, sample: Sample) -> Turn:
-    person, now = call.caller.id, timestamp(call.now())
+    person, admin, now = call.caller.id, call.caller.meets(Need.ADMIN), timestamp(call.now())
     items = {stored.value.id: stored.value for stored in items_of(call.store, sample)}
 
     def progress() -> Progress:
@@ -97,8 +98,10 @@ def _turn_in(call: Call, sample: Sample) -> Turn:
             drawn=sample.drawn,
         )
 
-    waiting = [item for item in items.values() if _is_for(item, person, now) or _to_check(item, person, now)]
-    for tried, item in enumerate(sorted(waiting, key=lambda item: person not in item.shown_until)):
+    own = [item for item in items.values() if _is_for(item, person, now)]
+    own.sort(key=lambda item: person not in item.shown_until)
+    doubts = [item for item in items.values() if admin and _to_check(item, person, now)]
+    for tried, item in enumerate({item.id: item for item in [*own, *doubts]}.values()):
         if tried and time.monotonic() - call.started > CMS_SECONDS:
             message = "Many drafts could not be shown. Ask again to go on looking."
             return Turn(state="checking", message=message, progress=progress())
@@ -124,26 +127,27 @@ def _is_for(item: Item, person: str, now: Timestamp) -> bool:
 
 
 def _to_check(item: Item, person: str, now: Timestamp) -> bool:
-    """Even someone who may not judge an item can find that a draft which others could not read is gone."""
-    return (
-        bool(item.answers_wanted and item.unreadable_until) and item.unreadable_until.get(person, "") <= now
-    )
+    """Even an admin who may not judge an item can find out whether its draft still exists."""
+    return item.in_doubt and item.answers_wanted > 0 and item.unreadable_until.get(person, "") <= now
 
 
 def _offer(call: Call, sample: Sample, item: Item) -> tuple[Item, BlindItem | None]:
     """The item as it now stands, and what to show if it is the caller's to judge."""
     person, now = call.caller.id, call.now()
-    draft = draft_of(call, sample, item)
-    if draft == "unreadable":
-        retry = {person: timestamp(now + _RETRY_UNREADABLE)}
-        return _change(call, item, lambda it: {"unreadable_until": it.unreadable_until | retry}), None
-    if isinstance(draft, str):
-        return _change(call, item, lambda _: {"gone": draft}), None
+
+    def pass_over(it: Item) -> dict[str, object]:
+        retry = it.unreadable_until | {person: timestamp(now + _RETRY_UNREADABLE)}
+        return {"unreadable_until": retry, "in_doubt": True}
 
     def hold(it: Item) -> dict[str, object]:
-        held = it.shown_until | {person: timestamp(now + _HELD)}
-        return {"shown_until": held} if _is_for(it, person, timestamp(now)) else {}
+        held = {person: timestamp(now + _HELD)} if _is_for(it, person, timestamp(now)) else {}
+        return {"shown_until": it.shown_until | held, "in_doubt": False}
 
+    draft = draft_of(call, sample, item)
+    if draft == "unreadable":
+        return _change(call, item, pass_over), None
+    if isinstance(draft, str):
+        return _change(call, item, lambda _: {"gone": draft}), None
     if not _is_for(item := _change(call, item, hold), person, timestamp(now)):
         return item, None
     question = _question(call.store, item)
@@ -163,8 +167,9 @@ def _change(call: Call, item: Item, changes_to: Callable[[Item], dict[str, objec
     def attempt() -> Item:
         if not (stored := call.store.load(item_address(item.id))):
             raise _closed("This sample has passed its retention.")
-        changes = changes_to(stored.value) if stored.value.answers_wanted else {}
-        return _write(call.store, stored, **changes) if changes else stored.value
+        if not stored.value.answers_wanted:
+            return stored.value
+        return _write(call.store, stored, **changes_to(stored.value))
 
     return until_uncontested(attempt)
 

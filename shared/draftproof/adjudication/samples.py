@@ -65,7 +65,7 @@ class SampleView(SampleFields):
     awaiting_second: int
     """Items that one person has answered, and that wait for another."""
     unreadable: int
-    """Waiting items that an adjudicator could not read in the CMS."""
+    """Waiting items that an adjudicator could not read in the CMS, and that nobody has read since."""
     seed: str | None
     """Shown with the result. It reproduces the draw."""
 
@@ -98,6 +98,8 @@ class Item(Record):
     """Who has been shown it, and until when it is held for them."""
     unreadable_until: dict[str, Timestamp] = {}  # noqa: RUF012
     """Who could not read it, and when to try them again."""
+    in_doubt: bool = False
+    """Someone could not read it, and nobody has since, so it may have been deleted."""
 
     @property
     def labels(self) -> list[str]:

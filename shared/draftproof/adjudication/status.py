@@ -54,7 +54,7 @@ def view(store: SiteStore, site: Site, sample: Sample) -> SampleView:
         state=state,
         settled=sample.drawn - len(waiting),
         awaiting_second=sum(bool(item.answers) for item in waiting),
-        unreadable=sum(bool(item.unreadable_until) for item in waiting),
+        unreadable=sum(item.in_doubt for item in waiting),
         seed=seed_of(site, sample.id) if sample.result else None,
     )
 
