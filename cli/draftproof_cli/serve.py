@@ -7,6 +7,7 @@ import shlex
 import signal
 import sys
 from datetime import timedelta
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from draftproof_cli.store_options import add_data_option
@@ -90,6 +91,7 @@ def _demo_lines(url: str, site: str, token: str, request: dict[str, object]) -> 
         f"The site {site!r} holds a simulated pilot. To review a draft, paste this into another terminal:",
         "",
         f"export DRAFTPROOF_URL={url} DRAFTPROOF_SITE={site} DRAFTPROOF_TOKEN={token}",
+        f'export PATH="$PATH":{shlex.quote(str(Path(sys.argv[0]).absolute().parent))}',
         "curl -sS $DRAFTPROOF_URL/api/v1/ai/reviews \\",
         '  -H "Authorization: Bearer $DRAFTPROOF_TOKEN" -H "X-Lumi-Site: $DRAFTPROOF_SITE" \\',
         f"  -H 'Content-Type: application/json' -d {shlex.quote(json.dumps(request))}",

@@ -12,7 +12,7 @@ from draftproof_cli.main import main
 from tests.support.fixtures import sqlite_only
 from tests.support.jev import reply
 from tests.support.service import Client, over_http
-from tests.support.serving import DRAFTPROOF, serving
+from tests.support.serving import serving
 
 
 @pytest.fixture
@@ -64,7 +64,7 @@ def test_the_demos_pasted_request_and_its_report_work(data, jev, tmp_path):
         while not (line := process.stdout.readline()).startswith("export"):
             assert line
         pasted = line + "".join(iter(process.stdout.readline, "\n"))
-        script = f"{pasted}\n{DRAFTPROOF} pilot report >&2"
+        script = f"{pasted}\ndraftproof pilot report >&2"
         shell = subprocess.run(
             ["bash", "-ec", script], cwd=tmp_path, capture_output=True, text=True, check=True
         )

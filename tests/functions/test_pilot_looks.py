@@ -125,6 +125,15 @@ def test_reposted_sessions_add_no_evidence(editor, report, clock):
 
 
 @sqlite_only
+def test_equal_times_on_different_days_with_no_item_are_not_reposts(editor, report, clock):
+    for _ in range(4):
+        editor.session(mode_of(editor))
+        next_morning(clock)
+
+    assert report()["pilot"]["collected"]["sessions"] == 4
+
+
+@sqlite_only
 def test_quota_refusals_are_not_provider_errors_and_a_timeout_is_slow(service, admin, newsroom, report, jev):
     newsroom.work(days=1)
     newcomers = (service.user(f"newcomer-{n}", "editor") for n in itertools.count())

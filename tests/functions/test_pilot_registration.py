@@ -47,6 +47,7 @@ def test_a_plan_that_cannot_work_is_refused_by_its_field_and_registers_nothing(a
         ({"keepDrafts": None}, ["keepDrafts"]),
         ({"keepDrafts": "no"}, ["keepDrafts"]),
         ({"model": "jev-latest"}, ["model"]),
+        ({"model": "jev-preview"}, ["model"]),
         ({"endsOn": "2027-03-01"}, ["endsOn"]),
         ({"endsOn": "0001-01-01"}, ["endsOn"]),
         ({"endsOn": "2027-08-27"}, ["endsOn"]),

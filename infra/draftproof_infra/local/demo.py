@@ -44,7 +44,7 @@ PROFILE: dict[str, Any] = {
         "promotional": {
             "type": "noul",
             "instructions": "Is the text promotional?",
-            "criteria": {"true": "This text is an advertisement.", "false": "This text informs the reader."},
+            "criteria": {"true": "The text urges the reader to buy something.", "false": "The text informs."},
         }
     },
 }

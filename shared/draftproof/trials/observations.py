@@ -82,8 +82,10 @@ class Observations:
         first: dict[tuple[object, ...], PilotSession] = {}
         for each in self._read(Kind.SESSION, PilotSession):
             if each.pilot_id == self.pilot.id:
+                # With no item to go by, equal times in different periods are chance and not a re-post.
+                item = each.item_id or each.pilot_period
                 first.setdefault(
-                    (each.principal_id, each.collection, each.item_id, each.mode, each.duration_ms), each
+                    (each.principal_id, each.collection, item, each.mode, each.duration_ms), each
                 )
         return list(first.values())
 

@@ -117,7 +117,7 @@ class Plan(Design):
     @field_validator("model")
     @classmethod
     def _pinned(cls, model: str) -> str:
-        if model.endswith("latest"):
+        if model.endswith(("latest", "preview")):
             raise ValueError(
                 "an alias can change during the pilot, so give the version that a review reports"
             )
