@@ -67,7 +67,7 @@ MAY_CALL = {
     "GET /api/v1/ai/jobs/<job_id>/files/<name>": ADMIN,
     "GET /api/v1/ai/audit": ADMIN,
     "GET /api/v1/ai/export": ADMIN,
-    "POST /api/v1/ai/console-links": ADJUDICATORS,
+    "POST /api/v1/ai/console-links": PEOPLE,
 }
 SESSION = b'{"collection": "posts", "mode": "assisted", "durationMs": 1}'
 
