@@ -16,13 +16,13 @@ from draftproof.storage.table import EXPIRES, Update
 
 class AuditEvent(Record):
     id: str
-    event: str = "ai_decision"
+    event: str
     request_id: str
     created_at: Timestamp
     metadata: dict[str, Any]
 
 
-def audit_event(call: Call, error: ApiError | None, **details: object) -> Write:
+def audit_event(call: Call, error: ApiError | None, *, name: str = "ai_decision", **details: object) -> Write:
     now = call.now()
     metadata = {
         "outcome": error.code if error else "OK",
@@ -31,7 +31,7 @@ def audit_event(call: Call, error: ApiError | None, **details: object) -> Write:
         **details,
     }
     event = AuditEvent(
-        id=new_id(now), request_id=call.request_id, created_at=timestamp(now), metadata=metadata
+        id=new_id(now), event=name, request_id=call.request_id, created_at=timestamp(now), metadata=metadata
     )
     expires = now + timedelta(days=call.services.limits.retention_days)
     return save(Address(Kind.AUDIT, event.id, AuditEvent), event, expires=expires)
