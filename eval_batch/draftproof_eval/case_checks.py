@@ -4,7 +4,6 @@ from hashlib import blake2b
 from typing import Any
 
 from draftproof.decisions.wire import encode_json
-from draftproof.textfiles import parse_json
 from draftproof_eval.answers import Record
 from draftproof_eval.cases import Cases, Task
 from draftproof_eval.costs import MAX_STATE_TOKENS, estimate_tokens
@@ -79,10 +78,10 @@ class CaseChecker:
         state = encode_json(value)
         if state.count(b"[") + state.count(b"{") > MAX_NESTING and _deeper_than(value, MAX_NESTING):
             raise CaseError(f"has a state nested more than {MAX_NESTING} levels deep")
-        if b"NaN" in state or b"Infinity" in state:
-            parse_json(state.decode())
         if value is None:
             self._remark("a null state fails as a case", place)
+        elif value in ("", {}, []):
+            self._remark("a state is empty", place)
         self.tokens += (tokens := estimate_tokens(state))
         if tokens > MAX_STATE_TOKENS:
             self._remark(f"a state is likely to be over Jev's limit of {MAX_STATE_TOKENS:,} tokens", place)

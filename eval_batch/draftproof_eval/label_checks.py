@@ -76,7 +76,7 @@ def _check_numbers(key: str, levels: list[str], uses: list[tuple[Any, _Use]]) ->
     ]
     named = {as_number(level): index for index, level in enumerate(levels)}
     for number, use in numbers:
-        if named.get(number, number) != number:
+        if number in named and named[number] != number:
             raise InputError(
                 f"label {number:g} of {quoted(key)} is ambiguous ({_where([use])}): it is a level's name, "
                 f"but a number counts the levels from 0. Write the level's name as a string, such as "

@@ -14,7 +14,14 @@ from draftproof.errors import DraftproofError, InputError
 from draftproof_eval.answers import Record, StoredAnswer
 from draftproof_eval.cases import Task
 from draftproof_eval.costs import cost_at, estimate_tokens, overhead_tokens
-from draftproof_eval.pacing import MOST_IN_FLIGHT, Window, is_worth_retrying, wait_after
+from draftproof_eval.pacing import (
+    MOST_IN_FLIGHT,
+    Throttle,
+    Window,
+    is_pushback,
+    is_worth_retrying,
+    wait_after,
+)
 from draftproof_eval.sources import Source
 from draftproof_eval.transport import Ask, connect, describe
 
@@ -83,7 +90,6 @@ class Runner:
         self._underestimate = 1.0
         self._reserved = 0.0
         self._in_hand = self._unfinished = self._replies = self._unreached = 0
-        self._last_reply = time.monotonic()
         self._stopped: RunStoppedError | None = None
 
     def answer(self, tasks: Iterable[Task], count: int, sink: Callable[[Record], None]) -> None:
@@ -94,6 +100,7 @@ class Runner:
             self._source.prepare()
         self._tasks, self._sink, self._unfinished = iter(tasks), sink, count
         self._next = next(self._tasks, None)
+        self._throttle, self._last_reply = Throttle(), time.monotonic()
         try:
             self._run_loop()
         except ExceptionGroup as errors:
@@ -171,14 +178,21 @@ class Runner:
             self._sink(record)
 
     async def _ask_until_settled(self, task: Task, ask: Ask) -> None:
-        strikes, replies_before = 0, self._replies
-        while not self._stopped:
+        strikes, fruitless, replies_before = 0, 0, self._replies
+        while True:
+            await self._throttle.wait_turn(self._is_halted)
+            if self._stopped:
+                return
             task.record.attempts += 1
             started = time.monotonic()
             try:
                 reply = await ask(task.state)
             except ProviderError as error:
-                strikes += self._counts_against_the_case(error, replies_before)
+                self._window.on_attempt(time.monotonic() - started, answered=False)
+                # A rate limit is about the whole run: while that goes on, a refused case only waits its turn.
+                limited, moving = error.fault == Fault.RATE_LIMITED, self._replies > replies_before
+                strikes += not (limited and (moving or self._unfinished > _FEW_CASES))
+                fruitless = 1 if limited and moving else fruitless + 1
                 replies_before = self._replies
                 self._note(error, task)
                 if self._stopped:
@@ -188,20 +202,18 @@ class Runner:
                     return
                 if self._on_retry:
                     self._on_retry(task.record.attempts, error)
-                await self._sleep(wait_after(task.record.attempts, error))
+                wait = wait_after(fruitless, error)
+                if is_pushback(error):
+                    self._throttle.on_refusal(started, wait, self._in_hand)
+                await self._sleep(wait)
             else:
                 self._last_reply = time.monotonic()
-                self._window.on_reply(self._last_reply - started)
+                self._window.on_attempt(self._last_reply - started, answered=True)
+                self._throttle.on_reply(self._last_reply)
                 self._accept(task, reply)
                 return
 
-    def _counts_against_the_case(self, error: ProviderError, replies_before: int) -> bool:
-        """A rate limit is about the whole run: while that goes on, a refused case only waits its turn."""
-        run_goes_on = self._replies > replies_before or self._unfinished > _FEW_CASES
-        return not (error.fault == Fault.RATE_LIMITED and run_goes_on)
-
     def _note(self, error: ProviderError, task: Task) -> None:
-        self._window.on_error(error)
         if error.fault in (Fault.TIMEOUT, Fault.MALFORMED):
             self.spent_usd += self._estimate(task) * self._underestimate
         wait = error.retry_after or 0

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import chain, islice
 from typing import Any
+from unicodedata import normalize
 
 from draftproof.decisions.wire import Questions
 from draftproof.errors import InputError
@@ -40,10 +41,13 @@ def sheet_cases(lines: Iterable[str], name: str, questions: Questions, notices: 
     layout = _layout(header, name, questions, notices)
     width = max(i for i, title in enumerate(header) if title) + 1
 
+    usual = 0
     for row, place in rows:
         if row == header:
             continue
-        if any(row[len(header) :]) or (len(row) == 1 < width):
+        # An unquoted separator can push only an empty cell past the end, so length counts too.
+        usual = usual or max(len(row), len(header))
+        if any(row[len(header) :]) or len(row) > usual or len(row) == 1:
             raise InputError(
                 f"the row has {len(row)} cell(s) and the header has {len(header)} ({place}). "
                 f"Remove it if it is no case, and quote any text that holds {quoted(delimiter)}."
@@ -66,9 +70,9 @@ def _label(cell: str, question: Mapping[str, Any]) -> str:
     names = [] if question["type"] == "noul" else list(question["criteria"])
     if cell in names:
         return cell
-    if whole := _WHOLE_NUMBER.fullmatch(cell):
+    if whole := _WHOLE_NUMBER.fullmatch(cell := normalize("NFKC", cell)):
         cell = whole[1]
-    alike = [name for name in map(str, names) if name.casefold() == cell.casefold()]
+    alike = [name for name in map(str, names) if _folded(name) == _folded(cell)]
     return alike[0] if len(alike) == 1 else cell
 
 
@@ -148,4 +152,8 @@ def _label_titles(questions: Questions) -> dict[str, str]:
 
 
 def _plain(title: str) -> str:
-    return re.sub(r"[\s._:-]+", "_", title.strip().casefold())
+    return re.sub(r"[\s._:-]+", "_", _folded(title.strip()))
+
+
+def _folded(text: str) -> str:
+    return normalize("NFKC", text).casefold()

@@ -3,6 +3,7 @@
 import io
 import json
 import os
+import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -49,12 +50,16 @@ def parse_json(text: str) -> Any:
         return _DECODER.decode(text)
     except RecursionError:
         raise ValueError("it is nested too deeply") from None
+    except FloatingPointError as error:
+        found = next(match for match in _STRING_OR_CONSTANT.finditer(text) if match[0][0] != '"')
+        raise json.JSONDecodeError(f"{error} is not a JSON number", text, found.start()) from None
 
 
 def _refuse_constant(name: str) -> None:
-    raise ValueError(f"{name} is not a JSON number")
+    raise FloatingPointError(name)
 
 
+_STRING_OR_CONSTANT = re.compile(r'"(?:[^"\\]++|\\.)*+"|NaN|-?Infinity')
 _DECODER = json.JSONDecoder(parse_constant=_refuse_constant)
 
 

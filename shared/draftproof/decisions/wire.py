@@ -1,6 +1,5 @@
 """The System One protocol without any I/O: what is sent, and what counts as an answer."""
 
-import json
 import random
 import time
 from collections.abc import Callable, Mapping
@@ -12,6 +11,7 @@ import msgspec
 from typing_extensions import TypedDict
 
 from draftproof.errors import DraftproofError
+from draftproof.jsontext import compact
 
 Questions = Mapping[str, Mapping[str, Any]]
 """Checked questions by id, each with `type`, `instructions` and usually `criteria`."""
@@ -93,13 +93,11 @@ _FAULT_BY_STATUS = {
     **dict.fromkeys((502, 503, 504, 529), Fault.UNREACHABLE),
 }
 _FLOAT_RESIDUE = 1e-9
-_ENCODER = json.JSONEncoder(separators=(",", ":"), ensure_ascii=False)
 MAX_REPLY_BYTES = 8 * 2**20
 
 
 def encode_json(value: object) -> bytes:
-    # Only a lone surrogate has no UTF-8 form, and its backslash form is its JSON escape.
-    return _ENCODER.encode(value).encode(errors="backslashreplace")
+    return compact(value).encode()
 
 
 def request_encoder(model: str, questions: Questions) -> Callable[[bytes], bytes]:
