@@ -17,6 +17,7 @@ from draftproof.storage.paging import PageQuery
 from draftproof.trials.enrolment import OPEN_PILOT
 from draftproof.trials.plan import MAX_PAIRS, MIN_EDITORS, PERIOD_HOURS, Design, Plan, Thresholds
 from draftproof.trials.registration import longest_days, register
+from draftproof_functions.console.cms_checks import check_collections
 from draftproof_functions.console.forms import Blame, Form, percentage
 from draftproof_functions.console.replies import Reply
 from draftproof_functions.console.routing import page
@@ -115,6 +116,7 @@ def post_registration(visit: Visit) -> Reply:
     ):
         if not form.text(name):
             form.refuse(name, missing)
+    check_collections(form, "collections", visit.call.caller)
     profile, _, version = form.text("profile").partition("@")
     looks = form.whole_number("looks", 1, 10)
     plan = {

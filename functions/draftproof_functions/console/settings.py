@@ -1,13 +1,15 @@
 """The Settings page, and the kill switch."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import islice, zip_longest
 
+from draftproof.errors import ApiError
 from draftproof.settings import ai_decisions, rows
 from draftproof.settings.ai_decisions import AiDecisions
 from draftproof.settings.rows import AI_DECISIONS, SettingRequest, effective
 from draftproof.standing.words import listed
 from draftproof.trials.enrolment import OPEN_PILOT
+from draftproof_functions.console.cms_checks import check_collections
 from draftproof_functions.console.forms import WHOLE_FORM, Blame, Form
 from draftproof_functions.console.replies import Reply
 from draftproof_functions.console.routing import page
@@ -15,17 +17,15 @@ from draftproof_functions.console.visits import Visit
 
 _RECENT_CHANGES = 15
 _MOST_CHANGES = 1000
+_STALE = (
+    "Someone changed these settings after you opened the page, so yours were not saved. "
+    "Check the history below, then save again if you still want to."
+)
 _BLAME: Blame = {
-    "value.review.pilotCollections": (
-        "collections",
-        "Name up to 100 collections, of 128 characters at most.",
-    ),
+    "value.review.pilotCollections": ("collections", "Name up to 100, of 128 characters at most."),
     "value.review.mode": ("mode", "Choose a mode."),
-    "PRECONDITION_FAILED": (
-        WHOLE_FORM,
-        "Someone changed these settings after you opened the page, so yours were not saved. "
-        "Check the history below, then save again if you still want to.",
-    ),
+    "value": (WHOLE_FORM, "An option that this page does not show is invalid. Mend it through the API."),
+    "PRECONDITION_FAILED": (WHOLE_FORM, _STALE),
 }
 
 
@@ -36,37 +36,43 @@ def get_settings(visit: Visit) -> Reply:
 
 @page("POST", "/settings")
 def save_settings(visit: Visit) -> Reply:
-    form, stored = visit.form, visit.call.store.get(AI_DECISIONS)
-    review = {
-        "enabled": form.ticked("pilot"),
-        "pilotCollections": form.names("collections"),
-        "mode": form.text("mode"),
-    }
-    if review["enabled"] and not review["pilotCollections"] and not visit.call.store.get(OPEN_PILOT):
+    form, store = visit.form, visit.call.store
+    opted_in, piloting, collections = form.ticked("opt_in"), form.ticked("pilot"), form.names("collections")
+    if piloting and not collections and not store.get(OPEN_PILOT):
         form.refuse("collections", "Name at least one collection, or switch the pilot off.")
-    if review["enabled"] and review["mode"] == "assisted" and not form.ticked("opt_in"):
+    if piloting and form.text("mode") == "assisted" and not opted_in:
         form.refuse("opt_in", "Assisted mode sends drafts to the model. Agree to that, or choose baseline.")
+    if piloting:
+        check_collections(form, "collections", visit.call.caller)
     seen = form.whole_number("version", 0, 10**10)
+
+    # Keys that this page does not show, such as the site's own limits, stay as they are.
+    stored = store.get(AI_DECISIONS)
+    value = ai_decisions.switched_off((stored and stored.value) or {}) | {"enabled": opted_in}
+    value["review"] |= {"enabled": piloting, "pilotCollections": collections, "mode": form.text("mode")}
     with form.checking(_BLAME):
-        # Keys that this page does not show, such as the site's own limits, stay as they are.
-        kept = (stored and stored.value) or {}
-        value = {**kept, "enabled": form.ticked("opt_in"), "review": {**kept.get("review", {}), **review}}
         request = SettingRequest(key=ai_decisions.KEY, value=value)
         if not form.errors:
-            rows.put_setting(visit.call, request, if_version=seen)
-            return visit.go("settings", "Settings saved. Editors see the change within a minute.")
-        # Still the version that was seen, so that mending a field does not hide someone else's change.
-        return _show(visit, form, version=seen)
-    return _show(visit, form, version=None if WHOLE_FORM in form.errors else seen)
+            saved = "Settings saved. Editors see the change within a minute."
+            return _change(visit, lambda: rows.put_setting(visit.call, request, if_version=seen), saved)
+    # Until someone else's change has been pointed out, saving again must not write over it.
+    return _show(visit, form, version=None if form.errors.get(WHOLE_FORM) == _STALE else seen)
 
 
 @page("POST", "/turn-off")
 def turn_off(visit: Visit) -> Reply:
-    form = Form()
-    with form.checking():
-        rows.turn_everything_off(visit.call)
-        return visit.go("settings", "Everything is off. Your collections, mode and records are kept.")
-    return _show(visit, None, problem=form.errors[WHOLE_FORM])
+    done = "Everything is off. Your collections, mode and records are kept."
+    return _change(visit, lambda: rows.turn_everything_off(visit.call), done)
+
+
+def _change(visit: Visit, write: Callable[[], object], done: str) -> Reply:
+    try:
+        write()
+    except ApiError as error:
+        if error.code != "CMS_NOT_UPDATED":
+            raise
+        return _show(visit, None, problem=str(error))
+    return visit.go("settings", done)
 
 
 def _show(visit: Visit, form: Form | None, *, version: int | None = None, problem: str = "") -> Reply:

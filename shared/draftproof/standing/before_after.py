@@ -1,6 +1,7 @@
 """The standing of a jev-pilot-v1 pilot."""
 
 from draftproof import charts
+from draftproof.adjudication.wording import result_lines
 from draftproof.pages import percent
 from draftproof.pilots import protocol
 from draftproof.pilots.metrics import LocaleSplit, RunSplit
@@ -76,13 +77,15 @@ def _gauge(name: str, criterion: Criterion | None) -> Gauge:
 
 
 def _progress(report: Report, judged: Criterion | None) -> list[Progress]:
-    counts, least = report.sample_counts, report.minimums
+    counts, least, sample = report.sample_counts, report.minimums, report.sample
     return [
         Progress("Sessions without the assistant", counts.baseline_sessions, least.sessions_per_mode),
         Progress("Sessions with the assistant", counts.assisted_sessions, least.sessions_per_mode),
         Progress("Suggestions seen", counts.viewed_suggestions, least.viewed_suggestions),
         Progress("Reviews completed", counts.completed_runs, least.completed_runs),
-        Progress("Suggestions adjudicated", judged.sample_count if judged else 0, least.adjudicated),
+        Progress("Sampled suggestions settled", sample.settled, sample.drawn)
+        if sample and not sample.result
+        else Progress("Suggestions adjudicated", judged.sample_count if judged else 0, least.adjudicated),
     ]
 
 
@@ -97,7 +100,9 @@ def _verdict(report: Report, gauges: list[Gauge]) -> str:
         return "It is too early to say: the pilot needs more data."
     if any(each.id == "truncated" for each in report.cautions):
         return "There is no verdict here, because these figures cover only part of the pilot."
-    if gauges[-1].tone == "plain":
+    if report.sample and report.sample.result and report.sample.result.biased:
+        return "There is no verdict: too much of the adjudication sample could not be judged."
+    if not isinstance(report.adjudication, Criterion):
         return "No verdict yet: a second person still has to check a sample of the suggestions."
     return f"No verdict yet: the evidence on {parts.titles(gauges, 'unsure', 'plain')} does not settle it."
 
@@ -123,6 +128,10 @@ def _next_step(report: Report, progress: list[Progress]) -> Step:
         return Step("Let editors work in assisted mode until every minimum is reached.")
     if any(each.id == "truncated" for each in report.cautions):
         return Step("Make a full report, which reads every record.", "reports")
+    if report.sample and report.sample.result:
+        return Step("Read the cautions. A sample cannot be extended, so a verdict may take a new pilot.")
+    if report.sample:
+        return Step("Have the rest of the sample adjudicated.", "adjudicate")
     if adjudicated > 0:
         return Step("Have a colleague adjudicate a random sample of the suggestions.", "adjudicate")
     return Step("Collect more data. The cautions say how much would settle it.")
@@ -186,5 +195,6 @@ def _facts(report: Report) -> list[tuple[str, str]]:
         ("Editors", f"{editors.baseline:,} in baseline, {editors.assisted:,} assisted"),
         ("Distinct items", f"{items.baseline:,} in baseline, {items.assisted:,} assisted"),
         ("Idle sessions left out", f"{counts.idle_sessions_excluded:,}"),
+        *([("Adjudication", " ".join(result_lines(report.sample)))] if report.sample else []),
         ("Worked out at", report.generated_at),
     ]

@@ -210,7 +210,7 @@ def _facts(report: TrialReport) -> list[tuple[str, str]]:
         facts += [
             (
                 "Adjudication sample",
-                f"{test.drawn:,} drawn, of which {test.unavailable:,} could not be shown",
+                f"{test.drawn:,} drawn, of which {test.unavailable:,} could not be judged",
             ),
             ("Agreement", f"{test.agreed:,} of the {test.judged_twice:,} that two people judged"),
         ]
