@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from draftproof_cli.main import main
-from draftproof_eval.dataset import load_dataset
+from draftproof_eval.dataset import load_dataset, parse_dataset_jsonl
 from draftproof_infra.local.demo import DEMO_ADMIN, DEMO_SITE, add_demo
 from tests.support.adjudication import (
     MANY_QUESTIONS,
@@ -123,7 +123,8 @@ def test_large_drafts_and_a_slow_cms_are_exported_a_page_at_a_time(
         pages.append(admin.get(f"{ROOT}/samples/v1-1/cases", cursor=cursor))
 
     assert [len(page.data) for page in pages] == [1, 1, 1, 1]
-    assert sum(len(page.data[0]["label"]) for page in pages) == 50
+    rows = parse_dataset_jsonl("\n".join(json.dumps(page.data[0]) for page in pages))
+    assert sum(rows.labelled.values()) == 50
 
 
 def test_one_visitor_can_complete_the_demos_sample(service):
@@ -134,4 +135,5 @@ def test_one_visitor_can_complete_the_demos_sample(service):
 
     assert 0 < len(seen) < 10
     assert all("simulated" in item["draft"]["body"] for item in seen)
+    assert all(item["instructions"].startswith(("Which category", "Is the text")) for item in seen)
     assert newest_sample(visitor)["result"]["lost"] == {}

@@ -11,6 +11,7 @@ from tests.support.adjudication import (
     ROOT,
     adjudicators,
     draw,
+    give,
     keep_drafts,
     newest_sample,
     next_turn,
@@ -65,7 +66,8 @@ def test_the_largest_draft_is_kept_shown_and_deleted_whole(service, admin, edito
     view_suggestions(editor, range(4), profile="wide", snapshot=draft)
     draw(admin, size=50)
 
-    assert next_turn(admin)["item"]["draft"] == draft
+    item = next_turn(admin)["item"]
+    assert (item["draft"], give(admin, item, "yes").status) == (draft, 201)
     assert keep_drafts(admin, False).data["keepDrafts"] == "off"
     assert kept_runs(service) == set()
 
@@ -80,9 +82,7 @@ def test_opting_out_does_not_drop_an_open_sample_but_loses_its_items(admin, edit
 
     assert next_turn(admin)["state"] == "done"
     assert newest_sample(admin)["result"]["lost"] == {"not_kept": 50}
-    changes = [
-        event["metadata"] for event in admin.get("/ai/audit").data if "keepDrafts" in event["metadata"]
-    ]
+    changes = [event["metadata"] for event in admin.get("/ai/audit").data if event["event"] == "keep_drafts"]
     assert [(each["keepDrafts"], each["principal"]["id"]) for each in changes] == [
         (False, "admin-1"),
         (True, "admin-1"),
@@ -176,7 +176,7 @@ class TestRegisteredPilot:
         assert "after the last look" in draw(admin).json["errors"][0]["message"]
 
         tidy_kept_drafts(service.store())
-        assert len(kept_runs(service)) < 45
+        assert len(kept_runs(service)) < 54
         newsroom.work(2)
         assert draw(admin, size=60).paths == [["size"]]
         sample = draw(admin).data

@@ -70,7 +70,7 @@ def set_keeping(call: Call, keep: bool) -> None:
         before = stored.value if stored else Keeping()
         after = _opted_in(call, before) if keep else before.model_copy(update={"opt_in": None})
         if after != before:
-            store.write(changed(stored, after), audit_event(call, None, keepDrafts=keep))
+            store.write(changed(stored, after), audit_event(call, None, name="keep_drafts", keepDrafts=keep))
 
     until_uncontested(attempt)
     if not keep:

@@ -13,6 +13,7 @@ from draftproof.adjudication.tally import concluded
 from draftproof.clock import Timestamp, timestamp
 from draftproof.errors import ApiError
 from draftproof.models import Model
+from draftproof.reviews.presets import GUARD
 from draftproof.reviews.profiles import get_profile
 from draftproof.services import Call
 from draftproof.storage.records import Stored, replace
@@ -156,7 +157,7 @@ def _offer(call: Call, sample: Sample, item: Item) -> tuple[Item, BlindItem | No
         collection=item.collection,
         draft=draft,
         type=question["type"],
-        instructions=as_text(question["instructions"]),
+        instructions=as_text(question["instructions"]).removeprefix(f"{GUARD} "),
         options=options_of(question),
     )
 
