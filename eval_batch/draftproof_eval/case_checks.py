@@ -5,7 +5,7 @@ from typing import Any
 
 from draftproof.decisions.wire import encode_json
 from draftproof_eval.answers import Record
-from draftproof_eval.cases import Cases, Task
+from draftproof_eval.cases import Case, Cases, Task
 from draftproof_eval.costs import MAX_STATE_TOKENS, estimate_tokens
 from draftproof_eval.hints import and_others, nearest, quoted
 from draftproof_eval.label_checks import LabelCensus
@@ -29,6 +29,7 @@ class CaseChecker:
         self._remarks: dict[str, tuple[str, int]] = {}
 
     def add(self, case: object, place: str) -> None:
+        case = vars(case) if isinstance(case, Case) else case
         if not isinstance(case, dict) or "state" not in case or "label" not in case:
             raise CaseError(f'needs "state" and "label" fields{_misspelt(case)}')
         if not isinstance(label := case["label"], dict):

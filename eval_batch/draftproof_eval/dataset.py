@@ -79,7 +79,7 @@ def parse_dataset_jsonl(text: str) -> Dataset:
 def make_dataset(
     document: Mapping[str, Any] | Sequence[Any], *, questions: GivenQuestions = None, name: str = "dataset"
 ) -> Dataset:
-    """From Python values shaped like a JSON dataset."""
+    """From Python values shaped like a JSON dataset. A case may also be a Case of another dataset."""
     known = _question_set(questions)
     return _checked(document_cases(document, name, known), name, known)
 
@@ -115,9 +115,7 @@ def _checked(placed: PlacedCases, name: str, known: QuestionSet) -> Dataset:
         try:
             checker.add(case, place)
         except (ValueError, TypeError, OverflowError, RecursionError) as error:
-            problem = (
-                error if isinstance(error, CaseError) else f"cannot be sent as JSON: {type(error).__name__}"
-            )
+            problem = error if isinstance(error, CaseError) else f"cannot be sent as JSON: {error}"
             raise InputError(f"case #{len(checker.cases)} {problem} ({place})") from None
     questions = known.merged()
     labelled, label_notices = checker.census.check(questions) if questions else ({}, [])

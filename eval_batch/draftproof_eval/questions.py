@@ -3,6 +3,9 @@
 from collections.abc import Mapping
 from typing import Any
 
+import msgspec
+
+from draftproof.decisions.wire import encode_json
 from draftproof.errors import InputError
 from draftproof_eval.hints import did_you_mean, quoted
 
@@ -16,11 +19,11 @@ class QuestionSet:
     def __init__(self, given: object = None, source: str = "the questions") -> None:
         self.notices: list[str] = []
         self._source = source
-        self._questions = _checked({} if given is None else given, source)
+        self._questions = check_questions({} if given is None else given, source)
         self._defined_at: dict[str, str] = {}
 
     def add(self, questions: object, place: str) -> None:
-        for key, question in _checked(questions, place).items():
+        for key, question in check_questions(questions, place).items():
             if self._questions.get(key, question) != question:
                 if key in self._defined_at:
                     raise InputError(
@@ -44,11 +47,11 @@ def _is_whole_number(key: str) -> bool:
     return key.isdecimal() and len(key) < 10 and str(int(key)) == key
 
 
-def _checked(questions: object, place: str) -> dict[str, dict[str, Any]]:
+def check_questions(questions: object, place: str) -> dict[str, dict[str, Any]]:
     if not isinstance(questions, Mapping):
         raise InputError(f"questions must be an object of id -> question ({place})")
     for key, question in questions.items():
-        if problem := _problem(question):
+        if problem := _problem(question) or _encoding_problem(key, question):
             wrapped = " Write the map of questions itself, without a wrapper." if key == "questions" else ""
             raise InputError(f"question {quoted(key)} {problem}{wrapped} ({place})")
     return {key: dict(question) for key, question in questions.items()}
@@ -78,6 +81,15 @@ def _problem(question: object) -> str | None:
         return None if usable else f'needs as "criteria" an object of 2 to {_MAX_OPTIONS} described options.'
     usable = isinstance(criteria, list) and 2 <= len(criteria) <= 10 and all(map(_is_text, criteria))
     return None if usable else 'needs as "criteria" an array of 2 to 10 strings, the lowest level first.'
+
+
+def _encoding_problem(key: str, question: object) -> str | None:
+    try:
+        encode_json(question)
+        msgspec.json.encode({key: question})
+    except (ValueError, TypeError, RecursionError) as error:
+        return f"cannot be sent as JSON: {error}."
+    return None
 
 
 def _is_text(value: object) -> bool:

@@ -42,6 +42,7 @@ def build_report(run: Run, options: ReportOptions | None = None, *, holdout: Run
         "dataset": header.dataset,
         "provider": header.provider,
         "servedModel": run.served_model,
+        "failedRepeats": run.failed_repeats,
     }
     if holdout:
         report["holdout"] = _judge(report, holdout, options)

@@ -16,6 +16,7 @@ from draftproof.statistics.binary import Bools, Floats, Ints
 from draftproof.textfiles import FilePath, parse_json, read_json, read_lines
 from draftproof_eval.answers import Header, Record, StoredAnswer, decode_header, decode_records
 from draftproof_eval.labels import label_index, options_of
+from draftproof_eval.questions import check_questions
 
 DEFAULT_SLICE = "core"
 
@@ -85,6 +86,7 @@ class Run:
     usage: Usage = Usage()
     repeats: tuple[dict[str, Column], ...] = ()
     """The second and later answers of a run with `repeat`."""
+    failed_repeats: int = 0
 
     @property
     def questions(self) -> Questions:
@@ -92,7 +94,7 @@ class Run:
 
     def reused(self) -> "Run":
         """The same run as one that asked nothing, for scoring it again."""
-        answered = len(self.ids) * self.header.repeat - len(self.errors)
+        answered = len(self.ids) * self.header.repeat - len(self.errors) - self.failed_repeats
         return replace(self, usage=replace(self.usage, attempts=0, reused=answered, paid_input_tokens=0))
 
     @cached_property
@@ -187,6 +189,7 @@ class RunBuilder:
             errors={i: self._errors[i] for i in sorted(self._errors) if i < self._header.cases},
             usage=Usage(self._input, self._output, self._attempts, self._reused, self._paid),
             repeats=tuple(repeats),
+            failed_repeats=sum(slot >= self._header.cases for slot in self._errors),
         )
 
 
@@ -265,6 +268,7 @@ def open_answers(path: FilePath) -> tuple[Header, Iterable[Record]]:
     file, run_id = answers_file(path)
     lines = read_lines(file)
     header = decode_header(next(lines, ""), str(file))
+    check_questions(header.questions, str(file))
     if run_id not in (None, header.run_id):
         raise InputError(f"{file} holds the answers of another run than {path}.")
     if not 0 < header.repeat * header.cases <= Path(file).stat().st_size:

@@ -75,9 +75,8 @@ class Runner:
         *,
         stop: Callable[[], bool] | None = None,
         on_retry: Callable[[int, ProviderError], None] | None = None,
-        served_model: str | None = None,
     ) -> None:
-        self.served_model = served_model
+        self.served_model: str | None = None
         self.spent_usd = 0.0
         """With an estimate wherever the provider may have charged and did not say how much."""
         self._source, self._questions, self._limits = source, questions, limits
@@ -232,13 +231,17 @@ class Runner:
         record.error = self._words(error)
         self._unreached += error.status is None and error.fault == Fault.UNREACHABLE
 
-    def _accept(self, task: Task, reply: Reply) -> None:
-        self._replies += 1
-        paid = cost_at(self._source.name, reply.input_tokens) if reply.input_tokens else self._estimate(task)
+    def account_for(self, task: Task, model: str, input_tokens: int | None) -> None:
+        """Count an answer toward the budget, whether it has just come or an earlier try got it."""
+        paid = cost_at(self._source.name, input_tokens) if input_tokens else self._estimate(task)
         self.spent_usd += paid
         if paid and self._limits.max_cost_usd is not None:
             self._underestimate = max(self._underestimate, paid / self._estimate(task))
-        self.served_model = self.served_model or reply.model
+        self.served_model = self.served_model or model
+
+    def _accept(self, task: Task, reply: Reply) -> None:
+        self._replies += 1
+        self.account_for(task, reply.model, reply.input_tokens)
         if reply.model != self.served_model:
             self._halt(
                 Stop.MODEL_CHANGED,

@@ -14,7 +14,6 @@ from draftproof.clock import new_id, timestamp, utc_now
 from draftproof.errors import InputError
 from draftproof_eval.answers import VERSION, Header, Record, decode_records, encode_line
 from draftproof_eval.cases import Task
-from draftproof_eval.costs import cost_at
 from draftproof_eval.dataset import Dataset
 from draftproof_eval.runner import Limits, Runner, RunStoppedError, Stop
 from draftproof_eval.sources import Source
@@ -80,11 +79,10 @@ def answer_shard(
     if content.header.version > VERSION:
         raise InputError("This shard was made by a newer draftproof.")
     settled = {record.index: record for record in decode_records(done, "the shard's answers")}
-    served_model = next((record.model for record in settled.values() if record.model), None)
-    runner = Runner(
-        source, content.header.questions, limits or Limits(), stop=stop, served_model=served_model
-    )
-    runner.spent_usd = cost_at(source.name, sum(record.input_tokens for record in settled.values()))
+    runner = Runner(source, content.header.questions, limits or Limits(), stop=stop)
+    for task in content.tasks:
+        if (earlier := settled.get(task.record.index)) and earlier.model:
+            runner.account_for(task, earlier.model, earlier.input_tokens)
 
     def keep(record: Record) -> None:
         write(encode_line(record))

@@ -102,10 +102,10 @@ SCENARIOS = (
 )
 
 
-def coverage(scenario, datasets, n=200):
+def coverage(scenario, datasets, n=200, population=1_000_000):
     """For each metric, the share of all datasets covered, flagged approximate or not."""
     rng = np.random.default_rng(0)
-    truth = scenario.truth(*scenario.draw(rng, 1_000_000))
+    truth = scenario.truth(*scenario.draw(rng, population))
     held, given = Counter(), Counter()
     for _ in range(datasets):
         for name, interval in scenario.intervals(*scenario.draw(rng, n)).items():

@@ -72,7 +72,7 @@ def _allowance(rate, burst, window):
     return allow
 
 
-def _reply(kind):
+def simulated_reply(kind):
     """Two-decimal answers that lean toward the labels which `kind` encodes."""
     rng = random.Random(zlib.crc32(b"%d" % kind))
 
@@ -94,7 +94,7 @@ def _reply(kind):
     for key in ("section", "quality"):
         answers[key]["confidence"] = round((max(answers[key]["probabilities"].values()) - 0.25) / 0.75, 2)
     usage = {"input_tokens": 420, "output_tokens": 60}
-    return _http(200, json.dumps({"model": "jev-1.14.0", "answers": answers, "usage": usage}))
+    return {"model": "jev-1.14.0", "answers": answers, "usage": usage}
 
 
 def _http(status, body, headers=""):
@@ -119,7 +119,9 @@ def _serve(listener, delay, allow, retry_after):
             if not allow():
                 self.transport.write(refusal)
                 return
-            reply = replies.get(kind) or replies.setdefault(kind, _reply(kind))
+            reply = replies.get(kind) or replies.setdefault(
+                kind, _http(200, json.dumps(simulated_reply(kind)))
+            )
             if delay:
                 loop.call_later(delay, self.transport.write, reply)
             else:
