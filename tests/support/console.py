@@ -15,7 +15,7 @@ HOME = f"/console/sites/{SITE}"
 MARKUP = "<img src=x onerror=alert(1)>"
 
 
-class _Forms(HTMLParser):
+class Forms(HTMLParser):
     """What each form would send if nobody touched it, by its action."""
 
     def __init__(self, html):
@@ -69,7 +69,7 @@ class Page:
         return {name: unescape(message) for name, message in found}
 
     def fields(self, action):
-        return _Forms(self.html).forms[f"{HOME}/{action}"]
+        return Forms(self.html).forms[f"{HOME}/{action}"]
 
     def submit(self, action, **changes):
         """A field given as None is left out, as a box that is not ticked is."""

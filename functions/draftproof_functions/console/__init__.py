@@ -12,8 +12,9 @@ from draftproof_functions.console import (  # noqa: F401
     settings,
     trying,
 )
-from draftproof_functions.console.routing import api
+from draftproof_functions.console.routing import add_fallbacks, api
 
 __all__ = ["api", "handler"]
 
+add_fallbacks()
 handler = api.handler

@@ -9,10 +9,11 @@ from draftproof.access import adjudicators
 from draftproof.access.callers import Need
 from draftproof.adjudication import queue
 from draftproof.adjudication.export import labelled_cases
-from draftproof.adjudication.keeping import set_keeping
+from draftproof.adjudication.keeping import KEEPING, Keeping, set_keeping
 from draftproof.adjudication.status import has_cms, overview
 from draftproof.adjudication.wording import result_lines
 from draftproof.errors import ApiError
+from draftproof.services import Call
 from draftproof.sign_in.invitations import invite_adjudicator, local_issuer
 from draftproof.storage.paging import PageQuery
 from draftproof.trials.enrolment import OPEN_PILOT
@@ -32,6 +33,11 @@ _PERSON_BLAME: Blame = {
     "user": "user",
     "NOT_FOUND": ("user", "Nobody on this site has that id. Whoever runs the service must add them first."),
 }
+
+
+def nothing_to_judge_from(call: Call) -> bool:
+    """Whether a before-and-after pilot is losing its chance of a go, with no CMS and no kept drafts."""
+    return not has_cms(call) and not (call.store.get(KEEPING) or Keeping()).opt_in
 
 
 @page("GET", "/adjudicate", Need.ADJUDICATE)

@@ -22,6 +22,8 @@ from draftproof_functions.web.api import API_PREFIX
 _CALLBACK = "/console/callback"
 _FLOW_COOKIE = "sign-in"
 _FLOW_SECONDS = 900
+_LEFT_COOKIE = "signed-out"
+"""The issuer may still remember them, so the next sign-in asks it not to."""
 _SITE_COOKIE = "site"
 _SITE_SECONDS = 365 * 86_400
 _RESUMABLE = ("pilot", "settings", "profiles", "adjudicate", "queue", "reports")
@@ -80,7 +82,7 @@ def start_sign_in(browser: Browser, site: str) -> Reply:
     verifier, wanted = secrets.token_urlsafe(48), browser.query.get("back", "").rpartition("/")[2]
     pending = f"{verifier}:{site_store(browser, site).site}:{wanted if wanted in _RESUMABLE else ''}"
     return replies.redirect(
-        _flow(browser).authorization_url(verifier, fresh="fresh" in browser.query),
+        _flow(browser).authorization_url(verifier, fresh=bool(browser.cookie(_LEFT_COOKIE))),
         [browser.set_cookie(_FLOW_COOKIE, pending, path=_CALLBACK, seconds=_FLOW_SECONDS)],
     )
 
@@ -111,8 +113,9 @@ def sign_out(browser: Browser, site: str) -> Reply:
     if secret := browser.cookie(SESSION_COOKIE):
         check_form_token(browser, secret)
         passes.end_session(store, secret)
-    reply = sign_in_page(browser, site, "You have signed out.", status=200, fresh=True)
+    reply = sign_in_page(browser, site, "You have signed out.", status=200)
     reply.cookies.append(browser.set_cookie(SESSION_COOKIE, "", path=site_path(site)))
+    reply.cookies.append(browser.set_cookie(_LEFT_COOKIE, "yes", path="/console", seconds=_SITE_SECONDS))
     return reply
 
 
@@ -131,6 +134,7 @@ def _signed_in(browser: Browser, site: str, holder: Holder, wanted: str = "") ->
     cookies = [
         browser.set_cookie(SESSION_COOKIE, passes.start_session(call.store, holder), path=site_path(site)),
         browser.set_cookie(_SITE_COOKIE, site, path="/console", seconds=_SITE_SECONDS),
+        browser.set_cookie(_LEFT_COOKIE, "", path="/console"),
     ]
     return replies.redirect(f"{site_path(site)}/{wanted}".rstrip("/"), cookies)
 

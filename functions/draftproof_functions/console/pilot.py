@@ -13,13 +13,13 @@ from draftproof.settings.rows import read_ai_decisions
 from draftproof.storage.paging import PageQuery
 from draftproof.trials.registration import get_pilot
 from draftproof_functions.console import replies
+from draftproof_functions.console.adjudicating import nothing_to_judge_from
 from draftproof_functions.console.forms import Form
 from draftproof_functions.console.replies import Reply
 from draftproof_functions.console.routing import page
 from draftproof_functions.console.visits import Visit
 
 if TYPE_CHECKING:
-    from draftproof.standing.parts import Standing
     from draftproof.trials.report import TrialReport
 
 BEFORE_AFTER = "before-after"
@@ -74,12 +74,17 @@ def _show(visit: Visit, asked: str, form: Form | None = None) -> Reply:
         return visit.show("set_up.html", profiles=profiles, setting=setting)
 
     from draftproof.standing.html import standing_of
+    from draftproof.standing.parts import Step
 
-    standing = standing_of(report)
+    standing, blocked = standing_of(report), _blocked_by(setting, report)
     return visit.show(
         "pilot_page.html",
         form,
-        standing=_with_settings(standing, report, setting) if isinstance(report, Report) else standing,
+        standing=replace(standing, next_step=Step(blocked, "settings")) if blocked else standing,
+        unkept=isinstance(report, Report)
+        and not pilots
+        and not report.sample
+        and nothing_to_judge_from(visit.call),
         trial=None if isinstance(report, Report) else report,
         pilots=pilots,
         chosen=chosen,
@@ -101,20 +106,25 @@ def _has_data(report: Report) -> bool:
     return bool(counts.baseline_sessions or counts.assisted_sessions or report.splits.by_provider)
 
 
-def _with_settings(standing: "Standing", report: Report, setting: AiDecisions) -> "Standing":
-    """A report knows which sessions are lacking, but not whether the site is set to collect them."""
-    from draftproof.standing.parts import Step
+def _blocked_by(setting: AiDecisions, report: "Report | TrialReport") -> str | None:
+    """A report knows which sessions are lacking, but not which switches would collect them."""
+    from draftproof.standing.before_after import is_partial
 
-    if report.decision != "insufficient_data" or not report.insufficient_sample:
-        return standing
+    if not isinstance(report, Report):
+        paused = report.pilot.paused and report.pilot.stage == "running"
+        return (
+            "Nothing is recorded until “Send drafts to the model” and “Run the pilot” are both on."
+            if paused
+            else None
+        )
+    if report.decision != "insufficient_data" or not report.insufficient_sample or is_partial(report):
+        return None
     short_of_baseline = report.sample_counts.baseline_sessions < report.minimums.sessions_per_mode
     modes = {setting.mode_of(collection) for collection in setting.review.pilot_collections} - {"off"}
     if not modes:
-        text = "The pilot is switched off, so nothing is being recorded. Switch it on to continue."
-    elif short_of_baseline and "baseline" not in modes:
-        text = "The pilot lacks sessions without the assistant. Change the mode to baseline to collect them."
-    elif not short_of_baseline and "assisted" not in modes:
-        text = "The baseline is complete. Change the mode to assisted, so that editors see suggestions."
-    else:
-        return standing
-    return replace(standing, next_step=Step(text, "settings"))
+        return "The pilot is switched off, so nothing is being recorded. Switch it on to continue."
+    if short_of_baseline and "baseline" not in modes:
+        return "The pilot lacks sessions without the assistant. Change the mode to baseline to collect them."
+    if not short_of_baseline and "assisted" not in modes:
+        return "The baseline is complete. Change the mode to assisted, so that editors see suggestions."
+    return None

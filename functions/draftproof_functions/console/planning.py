@@ -26,7 +26,7 @@ from draftproof_functions.console.visits import Visit
 _RATES = {
     "rejection": ("Suggestions rejected", "at most"),
     "use": ("Suggestions acted on", "at least"),
-    "bad_acceptance": ("Accepted suggestions that are wrong", "at most"),
+    "bad_acceptance": ("Accepted but wrong", "at most"),
     "coverage": ("Reviews with an answer", "at least"),
     "errors": ("Reviews that fail", "at most"),
     "slow_runs": ("Reviews slower than 10 seconds", "at most"),

@@ -1,10 +1,10 @@
 """Between a profile and the form that edits it."""
 
-import json
 import re
 from collections.abc import Mapping
 from typing import Any
 
+from draftproof.adjudication.answers import as_text
 from draftproof.decisions.questions import MAX_QUESTIONS
 from draftproof.reviews import presets
 from draftproof.reviews.presets import QuestionSet
@@ -88,10 +88,6 @@ def as_typed(question: Mapping[str, Any]) -> dict[str, str]:
     else:
         lines = [as_text(each) for each in (criteria.values() if isinstance(criteria, dict) else criteria)]
     return {"type": question["type"], "text": as_text(question["instructions"]), "answers": "\n".join(lines)}
-
-
-def as_text(payload: object) -> str:
-    return payload if isinstance(payload, str) else json.dumps(payload, ensure_ascii=False)
 
 
 def _own_questions(form: Form, earlier: QuestionSet) -> tuple[QuestionSet, Blame]:

@@ -73,12 +73,20 @@ def page(method: str, path: str, needs: Need = Need.ADMIN) -> Callable[[View], V
     return register
 
 
-def sign_in_page(
-    browser: Browser, site: str, why: str = "", *, status: int = 401, fresh: bool = False
-) -> Reply:
+def add_fallbacks() -> None:
+    """A page for the addresses that no view has. The first route that fits wins, so these come last."""
+
+    def nothing_here(browser: Browser, **_: str) -> Reply:
+        raise ApiError("NOT_FOUND", "The console has no page at this address.")
+
+    for path in ("/console/<a>", f"{SITE_PATH}/<a>", f"{SITE_PATH}/<a>/<b>", f"{SITE_PATH}/<a>/<b>/<c>"):
+        open_page("GET", path)(nothing_here)
+
+
+def sign_in_page(browser: Browser, site: str, why: str = "", *, status: int = 401) -> Reply:
     back = browser.event.raw_path if not browser.posting else ""
     by_issuer = bool(browser.services.console.client_id)
-    values = {"site": site, "base": site_path(site), "why": why, "back": back, "fresh": fresh}
+    values = {"site": site, "base": site_path(site), "why": why, "back": back}
     return replies.html(
         "sign_in.html", {**values, "by_issuer": by_issuer, "origin": browser.origin}, status=status
     )

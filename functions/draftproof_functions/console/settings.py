@@ -9,6 +9,7 @@ from draftproof.settings.ai_decisions import AiDecisions
 from draftproof.settings.rows import AI_DECISIONS, SettingRequest, effective
 from draftproof.standing.words import listed
 from draftproof.trials.enrolment import OPEN_PILOT
+from draftproof_functions.console.adjudicating import nothing_to_judge_from
 from draftproof_functions.console.cms_checks import check_collections
 from draftproof_functions.console.forms import WHOLE_FORM, Blame, Form
 from draftproof_functions.console.replies import Reply
@@ -78,7 +79,7 @@ def _change(visit: Visit, write: Callable[[], object], done: str) -> Reply:
 def _show(visit: Visit, form: Form | None, *, version: int | None = None, problem: str = "") -> Reply:
     store = visit.call.store
     stored = store.get(AI_DECISIONS)
-    setting = effective(stored)
+    setting, open_pilot = effective(stored), store.get(OPEN_PILOT)
     most = _MOST_CHANGES if "history" in visit.browser.query else _RECENT_CHANGES
     changes = list(islice(rows.history(store, ai_decisions.KEY, descending=True), most + 1))
     history = [
@@ -93,7 +94,8 @@ def _show(visit: Visit, form: Form | None, *, version: int | None = None, proble
         setting=setting,
         setting_version=version if version is not None else stored.version if stored else 0,
         provider=visit.call.services.provider,
-        open_pilot=store.get(OPEN_PILOT),
+        open_pilot=open_pilot,
+        unkept=setting.review.enabled and not open_pilot and nothing_to_judge_from(visit.call),
         history=history,
         more_history=len(changes) > most == _RECENT_CHANGES,
     )

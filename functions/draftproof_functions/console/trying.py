@@ -4,13 +4,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from draftproof.adjudication.answers import Question, options_of, suggested
 from draftproof.decisions.governed import decide
 from draftproof.reviews.presets import ABSTAINING_OPTIONS
 from draftproof.reviews.profiles import Profile, get_profile
 from draftproof.reviews.runs import abstains
 from draftproof.settings.rows import read_ai_decisions
 from draftproof_functions.console.forms import WHOLE_FORM, Blame, Form
-from draftproof_functions.console.profile_form import as_text
 from draftproof_functions.console.replies import Reply
 from draftproof_functions.console.routing import page
 from draftproof_functions.console.visits import Visit
@@ -48,7 +48,7 @@ def try_draft(visit: Visit, key: str) -> Reply:
             "decision": decision,
             "abstained": abstains(decision.answers, profile.min_confidence),
             "suggestions": [
-                _suggestion(name, question, decision.answers[name])
+                _suggestion(name, question, decision.answers[name], suggested(decision.answers[name]))
                 for name, question in profile.questions.items()
             ],
         }
@@ -61,16 +61,12 @@ def _show(visit: Visit, profile: Profile, form: Form, result: object = None) -> 
     return visit.show("try.html", form, profile=profile, opted_in=opted_in, provider=provider, result=result)
 
 
-def _suggestion(name: str, question: Mapping[str, Any], answer: Mapping[str, Any]) -> Suggestion:
-    if answer["type"] == "noul":
-        yes = answer["noul"]
-        return Suggestion(name, "Yes" if yes >= 0.5 else "No", None, [("Yes", yes), ("No", 1 - yes)])
-    chances = answer["probabilities"]
-    if answer["type"] == "choice":
-        likeliest = sorted(chances.items(), key=lambda each: -each[1])[:_MOST_OPTIONS]
-        choice = ABSTAINING_OPTIONS.get(answer["choice"], answer["choice"])
-        return Suggestion(name, choice, answer["confidence"], likeliest)
-    levels = [
-        (as_text(level), chances.get(str(index), 0)) for index, level in enumerate(question["criteria"])
-    ]
-    return Suggestion(name, max(levels, key=lambda each: each[1])[0], answer["confidence"], levels)
+def _suggestion(name: str, question: Question, answer: Mapping[str, Any], value: str | None) -> Suggestion:
+    """`value` is the option that adjudication would hold the model to, or None if it abstained."""
+    labels = {option.value: option.label for option in options_of(question)}
+    given = answer.get("probabilities") or {"yes": answer["noul"], "no": 1 - answer["noul"]}
+    chances = [(label, given.get(option, 0)) for option, label in labels.items()]
+    if question["type"] == "choice":
+        chances = sorted(chances, key=lambda each: -each[1])[:_MOST_OPTIONS]
+    words = ABSTAINING_OPTIONS[answer["choice"]] if value is None else labels[value]
+    return Suggestion(name, words, answer.get("confidence"), chances)

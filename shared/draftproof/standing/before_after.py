@@ -58,6 +58,10 @@ def standing(report: Report) -> Standing:
     )
 
 
+def is_partial(report: Report) -> bool:
+    return any(each.id == "truncated" for each in report.cautions)
+
+
 def _gauge(name: str, criterion: Criterion | None) -> Gauge:
     rule, (unit, counted, description) = protocol.RULES[name], _WORDS[name]
     status, tone = _STATUSES[criterion.status if criterion else "not_collected"]
@@ -79,8 +83,8 @@ def _gauge(name: str, criterion: Criterion | None) -> Gauge:
 def _progress(report: Report, judged: Criterion | None) -> list[Progress]:
     counts, least, sample = report.sample_counts, report.minimums, report.sample
     return [
-        Progress("Sessions without the assistant", counts.baseline_sessions, least.sessions_per_mode),
-        Progress("Sessions with the assistant", counts.assisted_sessions, least.sessions_per_mode),
+        Progress("Baseline sessions", counts.baseline_sessions, least.sessions_per_mode),
+        Progress("Assisted sessions", counts.assisted_sessions, least.sessions_per_mode),
         Progress("Suggestions seen", counts.viewed_suggestions, least.viewed_suggestions),
         Progress("Reviews completed", counts.completed_runs, least.completed_runs),
         Progress("Sampled suggestions settled", sample.settled, sample.drawn)
@@ -96,10 +100,10 @@ def _verdict(report: Report, gauges: list[Gauge]) -> str:
         return parts.FOR
     if report.decision == "no_go":
         return f"{parts.AGAINST}: it fails on {parts.titles(gauges, 'bad')}."
+    if is_partial(report):
+        return "There is no verdict here, because these figures cover only part of the pilot."
     if report.insufficient_sample:
         return "It is too early to say: the pilot needs more data."
-    if any(each.id == "truncated" for each in report.cautions):
-        return "There is no verdict here, because these figures cover only part of the pilot."
     if report.sample and report.sample.result and report.sample.result.biased:
         return "There is no verdict: too much of the adjudication sample could not be judged."
     if not isinstance(report.adjudication, Criterion):
@@ -116,6 +120,8 @@ def _detail(report: Report, gauges: list[Gauge]) -> str:
 
 def _next_step(report: Report, progress: list[Progress]) -> Step:
     baseline, *assisted, adjudicated = (each.needed - each.count for each in progress)
+    if is_partial(report):
+        return Step("Make a full report, which reads every record.", "reports")
     if report.decision == "go":
         return Step(
             "Save the report and decide. A go is a recommendation, and switches nothing on.", "reports"
@@ -126,8 +132,6 @@ def _next_step(report: Report, progress: list[Progress]) -> Step:
         return Step(f"Let editors work in baseline mode for {baseline:,} more sessions.")
     if max(assisted) > 0:
         return Step("Let editors work in assisted mode until every minimum is reached.")
-    if any(each.id == "truncated" for each in report.cautions):
-        return Step("Make a full report, which reads every record.", "reports")
     if report.sample and report.sample.result:
         return Step("Read the cautions. A sample cannot be extended, so a verdict may take a new pilot.")
     if report.sample:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from draftproof.charts import Chart
-from draftproof.standing.words import Tone, listed
+from draftproof.standing.words import Tone, duration, listed
 
 Unit = Literal["ratio", "share", "ms"]
 Page = Literal["settings", "adjudicate", "reports"]
@@ -39,12 +39,17 @@ class Gauge:
     @property
     def requirement(self) -> str:
         factor, _, suffix = _FORMATS[self.unit]
-        return f"{'at least' if self.at_least else 'at most'} {self.threshold * factor:g}{suffix}"
+        limit = f"{self.threshold * factor:g}"
+        if self.unit == "ratio" and round(self.threshold, 2) == self.threshold:
+            limit = f"{self.threshold:.2f}"
+        return f"{'at least' if self.at_least else 'at most'} {limit}{suffix}"
 
     def show(self, value: float) -> str:
         """With more decimals where the usual ones would make a near miss look like the threshold itself."""
         factor, places, suffix = _FORMATS[self.unit]
         shown, threshold = value * factor, self.threshold * factor
+        if self.unit == "ms" and value < self.threshold / 2:
+            return duration(value)
         while places < 5 and value != self.threshold and round(shown, places) == round(threshold, places):
             places += 1
         return f"{shown:,.{places}f}{suffix}"

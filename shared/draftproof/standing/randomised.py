@@ -1,5 +1,7 @@
 """The standing of a jev-pilot-v2 pilot. It reads only the report, which holds no effect between looks."""
 
+import math
+
 from draftproof import charts
 from draftproof.pages import number
 from draftproof.standing import parts, words
@@ -83,7 +85,10 @@ def _verdict(report: TrialReport, gauges: list[Gauge]) -> str:
 def _detail(report: TrialReport) -> str:
     said = [] if report.final and report.decision == "insufficient_data" else [report.decision_reason]
     if report.effect and report.effect.ratio is not None:
-        said.append(f"With the assistant, a typical item took {words.time_change(report.effect.ratio)}.")
+        doubt = ", but that is still uncertain" if report.criteria[0].status == "undecided" else ""
+        said.append(
+            f"With the assistant, a typical item took {words.time_change(report.effect.ratio)}{doubt}."
+        )
     return " ".join(said)
 
 
@@ -96,7 +101,10 @@ def _next_step(report: TrialReport) -> Step:
 
 def _as_of(report: TrialReport) -> str:
     if not report.as_of:
-        return "Results stay hidden until a registered look, so that nobody can stop on a lucky day."
+        return (
+            "Results stay hidden until a “look”: a check at a point that the plan fixed in advance. "
+            "That way nobody can stop on a lucky day."
+        )
     look = f"{report.looks[-1].number} of {len(report.pilot.plan.looks)}"
     return (
         f"As of look {look}, on {words.day(report.as_of)}. "
@@ -146,12 +154,26 @@ def _drawings(report: TrialReport) -> list[Drawing]:
     drawings = [Drawing("Time by mode", caption, charts.time_by_mode({"Typical": times}))]
     if 0 < len(report.editors) <= _MOST_EDITORS_DRAWN:
         threshold = report.pilot.plan.thresholds.time_ratio
+        # With two or three pairs an interval can reach into the hundreds, and would flatten all the rest.
+        edge = max(2, *(math.ceil(each.ratio or 0) for each in report.editors))
         rows = [
-            charts.IntervalRow(each.name, each.ratio, each.low, each.high, threshold, number(each.ratio, 2))
+            charts.IntervalRow(
+                each.name,
+                each.ratio,
+                each.low,
+                each.high and min(each.high, edge),
+                threshold,
+                number(each.ratio, 2),
+            )
             for each in report.editors
         ]
+        cut = (
+            f" Intervals are cut off at {edge}." if any((e.high or 0) > edge for e in report.editors) else ""
+        )
         chart = charts.intervals(rows, x_label="Time ratio")
-        drawings.append(Drawing("Each editor", "By pseudonym. Below 1, the assistant saved time.", chart))
+        drawings.append(
+            Drawing("Each editor", f"By pseudonym. Below 1, the assistant saved time.{cut}", chart)
+        )
     return drawings
 
 

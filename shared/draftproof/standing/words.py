@@ -22,6 +22,8 @@ def day(moment: str | date) -> str:
 def duration(milliseconds: float | None) -> str:
     if milliseconds is None:
         return "—"
+    if milliseconds < 100:
+        return "under 0.1 s"
     return f"{milliseconds / 1000:,.1f} s" if milliseconds < 120_000 else f"{milliseconds / 60_000:,.1f} min"
 
 

@@ -8,7 +8,9 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.support import jev as fake
+from tests.support.adjudication import work_through
 from tests.support.browser import chromium, inspect, window
+from tests.support.code_flow import SignInIssuer, use_issuer
 from tests.support.console import HOME, MARKUP, link_for
 from tests.support.fixtures import sqlite_only
 from tests.support.serving import serving
@@ -71,15 +73,12 @@ def work(service, mode, duration):
         assert editor.session(mode, itemId=item, durationMs=duration, locale=locale, **seen).status == 201
 
 
-def judge_by_keyboard(page):
-    """Gives the first option, as the model did, until nothing is left. Returns how many items that was."""
-    judged = 0
-    while page.locator("#judgement").count():
+def judge_by_keyboard(page, *ways):
+    """Each way is the keys that choose an answer for one item."""
+    for keys in ways:
         with page.expect_navigation():
-            page.keyboard.press("1")
-            page.keyboard.press("Enter")
-        judged += 1
-    return judged
+            for key in (*keys, "Enter"):
+                page.keyboard.press(key)
 
 
 def test_an_empty_site_goes_through_adjudication_to_a_downloaded_go(browser, page, service, admin):
@@ -106,7 +105,7 @@ def test_an_empty_site_goes_through_adjudication_to_a_downloaded_go(browser, pag
     press(page, "Save settings")
     shows(page, "Measuring the baseline")
 
-    tab(page, "Adjudicate")
+    press(page, "Start keeping a sample")
     inspect(page, "adjudicate-empty")
     press(page, "Start keeping a sample")
     shows(page, "is being kept")
@@ -140,17 +139,25 @@ def test_an_empty_site_goes_through_adjudication_to_a_downloaded_go(browser, pag
             colleague.keyboard.press("Enter")
         shows(colleague, MARKUP)
         inspect(colleague, "queue")
-        judged = judge_by_keyboard(colleague)
-        shows(colleague, f"You judged {judged}.")
+        colleague.keyboard.press("Enter")
+        expect(colleague.get_by_role("radio", checked=True)).to_have_count(0)
+        judge_by_keyboard(colleague, ["1"], ["s"], ["2", "ArrowUp"], ["Tab", "Space"], ["p"], ["0"])
+        shows(colleague, "6 of 100")
+        work_through([service.user("Noor", "adjudicator")])
+        colleague.reload()
+        shows(colleague, "You judged 100.")
         inspect(colleague, "queue-done")
 
     with page.expect_navigation():
         press(page, "Open the queue")
-    assert judge_by_keyboard(page) >= 20
+    judge_by_keyboard(page, ["1"])
+    work_through([admin, service.user("third", "adjudicator")])
+    page.reload()
     press(page, "Back to adjudication")
-    shows(page, f"Wrong: 0 of {judged} judged")
+    shows(page, "Complete")
     inspect(page, "adjudicate-complete")
-    assert len(downloaded(page, "Download the labels")[1].splitlines()) == judged
+    labels = [json.loads(line)["label"] for line in downloaded(page, "Download the labels")[1].splitlines()]
+    assert labels.count({"category": "sport"}) == 99
 
     press(page, "See the verdict")
     shows(page, "The evidence supports switching the assistant on.")
@@ -183,7 +190,7 @@ def test_a_randomised_pilot_is_planned_registered_watched_and_abandoned(page, se
     press(page, "Plan a pilot")
     page.get_by_label("Time saved").fill("60")
     press(page, "Work it out")
-    shows(page, "Chance of a go")
+    shows(page, "simulated pilots")
     inspect(page, "plan")
     press(page, "Continue to registration")
     expect(page.get_by_label("Model version")).to_have_value("jev-1.14.0")
@@ -294,6 +301,26 @@ def test_people_without_a_session_or_a_role_are_told_what_to_do(page, url, servi
     shows(page, "for admins and adjudicators")
     inspect(page, "no-access")
     assert page.goto(f"{url}{HOME}/settings").status == 403
+
+
+def test_an_identity_provider_signs_a_browser_in(browser, url, service, admin):
+    with SignInIssuer() as issuer, window(browser) as page:
+        use_issuer(service, issuer)
+        page.goto(f"{url}/console")
+        page.get_by_label("Site").fill("harbour")
+        press(page, "Continue")
+        inspect(page, "sign-in")
+        issuer.user = "5f2c0a1e-newcomer"
+        press(page, "Sign in")
+        shows(page, "You have no role")
+        inspect(page, "stranger")
+
+        issuer.user = "admin-1"
+        press(page, "Sign in again")
+        page.get_by_role("link", name="Sign in", exact=True).click()
+        shows(page, "Set up your pilot")
+        page.goto(f"{url}{HOME}/profiles/gone")
+        inspect(page, "not-found")
 
 
 def test_the_demo_prints_a_link_that_opens_its_simulated_pilot(browser, table, tmp_path):

@@ -103,10 +103,11 @@ async function copy(button) {
 
 function answerByKeyboard(form) {
   const options = all("[type=radio]", form);
-  options[0].focus({ preventScroll: true });
+  // Not the first option, which would then look like a suggestion.
+  form.querySelector("h2").focus({ preventScroll: true });
   document.addEventListener("keydown", (event) => {
     if (event.ctrlKey || event.metaKey || event.altKey) return;
-    if (event.key === "Enter" && event.target === document.body) return form.requestSubmit();
+    if (event.key === "Enter" && !event.target.matches("a, button, input")) return form.requestSubmit();
     if (event.key.length !== 1 || event.key === " ") return;
     const next = options.findIndex((option) => option.checked) + 1;
     const begins = (option) => option.labels[0].textContent.toLowerCase().startsWith(event.key.toLowerCase());
