@@ -160,21 +160,21 @@ def intervals(
         return _chart(axes, f"{x_label}. {described}.")
 
 
-def time_by_mode(
-    seconds: Mapping[str, Mapping[str, float | None]], *, x_label: str = "Seconds an item"
-) -> Chart:
+def time_by_mode(seconds: Mapping[str, Mapping[str, float | None]]) -> Chart:
     """Two modes' bars in each group, as in `{"Median": {"Baseline": 95, "Assisted": 70}, "Mean": ...}`."""
     bars = [
         (f"{group}, {mode}" if len(seconds) > 1 else mode, value, number % 2)
         for group, modes in seconds.items()
         for number, (mode, value) in enumerate(modes.items())
     ]
-    times = ["no data" if value is None else f"{value:,.1f} s" for _, value, _ in bars]
+    long = any((value or 0) >= 120 for _, value, _ in bars)
+    per, unit, x_label = (60, "min", "Minutes an item") if long else (1, "s", "Seconds an item")
+    times = ["no data" if value is None else f"{value / per:,.1f} {unit}" for _, value, _ in bars]
     with _axes(0.85 + 0.46 * len(bars), left=0.2) as axes:
         _rows(axes, len(bars), x_label)
         for y, (label, value, second) in enumerate(bars):
             _row_text(axes, y - 0.22, label, times[y])
-            axes.barh(y + 0.16, value or 0, 0.3, color=_BLUE if second else _MUTED)
+            axes.barh(y + 0.16, (value or 0) / per, 0.3, color=_BLUE if second else _MUTED)
         axes.set_xlim(left=0)
         described = "; ".join(f"{bar[0]}: {time}" for bar, time in zip(bars, times, strict=True))
         return _chart(axes, f"{x_label}. {described}.")
