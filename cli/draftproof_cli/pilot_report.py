@@ -119,7 +119,6 @@ def _v1_report(options: argparse.Namespace) -> "Report":
     from draftproof.clock import utc_now
     from draftproof.pilots.metrics_file import check_metrics, unwrap
     from draftproof.pilots.report import Report, build_report, check_adjudication
-    from draftproof.textfiles import read_json
 
     offline = options.metrics or options.template
     if offline and (options.start or options.end or options.url):
@@ -128,12 +127,12 @@ def _v1_report(options: argparse.Namespace) -> "Report":
         raise InputError("Give --metrics FILE, --template, or a running service's --url, --site and --token.")
     count = None
     if options.adjudication:
-        count = check_adjudication(read_json(options.adjudication), str(options.adjudication))
+        count = check_adjudication(_read(options.adjudication), str(options.adjudication))
     if options.template:
         return build_report(None, count, utc_now())
 
     if options.metrics:
-        document, source = unwrap(read_json(options.metrics)), str(options.metrics)
+        document, source = unwrap(_read(options.metrics)), str(options.metrics)
     else:
         window = {"from": options.start, "to": options.end}
         served = Report.model_validate(ServiceClient(options).call("GET", "/ai/reviews/report", query=window))
@@ -143,6 +142,18 @@ def _v1_report(options: argparse.Namespace) -> "Report":
             raise InputError("This site adjudicates inside the service, so --adjudication cannot replace it.")
         document, source = served.metrics, "The service's reply"
     return build_report(check_metrics(document, source), count, utc_now(), as_given=document)
+
+
+def _read(path: Path) -> object:
+    """As JavaScript would, so that a count of 50.0 is 50."""
+    from draftproof import jsontext
+    from draftproof.textfiles import read_text
+
+    text = read_text(path)
+    try:
+        return jsontext.parse(text)
+    except ValueError as error:
+        raise InputError(f"{path} is not valid JSON: {error if text.strip() else 'it is empty'}") from None
 
 
 def _write(files: dict[Path, str], inputs: list[Path | None]) -> None:

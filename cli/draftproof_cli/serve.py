@@ -4,7 +4,6 @@ import argparse
 import json
 import os
 import shlex
-import signal
 import sys
 from datetime import timedelta
 from pathlib import Path
@@ -38,7 +37,7 @@ def main(argv: list[str]) -> int:
     from draftproof_infra.local.data_folder import DataFolder
     from draftproof_infra.local.gateway import Gateway
     from draftproof_infra.local.jobs import supervised
-    from draftproof_infra.local.server import listen
+    from draftproof_infra.local.server import listen, run_until_stopped
     from draftproof_infra.local.wiring import local_services
 
     folder = DataFolder(options.data)
@@ -63,17 +62,11 @@ def main(argv: list[str]) -> int:
     elif isinstance(services.identity, LumiBaseIdentity):
         lines.append(f"Users and content: LumiBase at {services.identity.cms.url}")
     else:
-        data = shlex.quote(str(folder.path))
-        lines.append(f"A first token: draftproof token --site my-site --user me --role admin --data {data}")
-        lines.append(
-            f"Then a link to the console: draftproof console --url {url} --site my-site --token TOKEN"
-        )
+        lines += _first_steps(url, folder.path)
     print(*lines, sep="\n", flush=True)
 
-    # The server lets requests under way finish when it is asked to exit.
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
     with supervised(services):
-        server.run()
+        run_until_stopped(server, grace_seconds=services.limits.timeout_ms / 1000 + 5)
     return 0
 
 
@@ -91,10 +84,28 @@ def _demo_lines(url: str, site: str, token: str, request: dict[str, object]) -> 
         f"The site {site!r} holds a simulated pilot. To review a draft, paste this into another terminal:",
         "",
         f"export DRAFTPROOF_URL={url} DRAFTPROOF_SITE={site} DRAFTPROOF_TOKEN={token}",
-        f'export PATH="$PATH":{shlex.quote(str(Path(sys.argv[0]).absolute().parent))}',
+        _onto_path(),
         "curl -sS $DRAFTPROOF_URL/api/v1/ai/reviews \\",
         '  -H "Authorization: Bearer $DRAFTPROOF_TOKEN" -H "X-Lumi-Site: $DRAFTPROOF_SITE" \\',
         f"  -H 'Content-Type: application/json' -d {shlex.quote(json.dumps(request))}",
         "",
         "Then `draftproof pilot report` there writes the pilot's report.",
     ]
+
+
+def _first_steps(url: str, data: Path) -> list[str]:
+    folder = shlex.quote(str(data.absolute()))
+    return [
+        "",
+        "To make a site and get a link to its console, paste this into another terminal:",
+        "",
+        _onto_path(),
+        f"export DRAFTPROOF_URL={url} DRAFTPROOF_SITE=my-site DRAFTPROOF_DATA={folder}",
+        "export DRAFTPROOF_TOKEN=$(draftproof token --user me --role admin)",
+        "draftproof console",
+    ]
+
+
+def _onto_path() -> str:
+    """In a clone, `draftproof` is in an environment that the reader's shell knows nothing of."""
+    return f'export PATH="$PATH":{shlex.quote(str(Path(sys.argv[0]).absolute().parent))}'

@@ -33,6 +33,8 @@ def main(argv: list[str]) -> int:
     from draftproof.storage.site_store import SiteStore
     from draftproof_infra.local.data_folder import DataFolder
 
+    if not options.data.exists():
+        print(f"Making the data folder {options.data}. The token works only with that one.", file=sys.stderr)
     folder = DataFolder(options.data)
     store = SiteStore(folder.table, options.site, utc_now)
     ensure_site(store)

@@ -27,9 +27,10 @@ def show(figures, indent="  "):
 
 
 def main():
-    from tests.benchmarks import eval_speed, metric_speed, service_speed
+    from tests.benchmarks import eval_speed, growth, job_speed, metric_speed, service_speed
 
-    rows = {row.__name__: row for module in (eval_speed, metric_speed, service_speed) for row in module.ROWS}
+    modules = (eval_speed, metric_speed, service_speed, job_speed, growth)
+    rows = {row.__name__: row for module in modules for row in module.ROWS}
     parser = argparse.ArgumentParser(prog="python -m tests.benchmarks", epilog=f"rows: {', '.join(rows)}")
     parser.add_argument("rows", nargs="*", metavar="ROW", help="default: all of them")
     chosen = parser.parse_args().rows or list(rows)

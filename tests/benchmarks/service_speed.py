@@ -49,7 +49,7 @@ folder = DataFolder(Path(sys.argv[1]))
 admin = Service(local_services(folder, {}), folder.issuer).user("admin", "admin")
 began = time.process_time()
 job = admin.post("/ai/jobs/reports", {"from": sys.argv[2]}).data
-while job["status"] == "running":
+while not job["endedAt"]:
     time.sleep(0.1)
     job = admin.get("/ai/jobs/" + job["id"]).data
 assert job["status"] == "succeeded", job

@@ -30,7 +30,11 @@ def test_the_pilot_guide_leads_to_a_report(tmp_path, jev):
 
     report = json.loads(next((tmp_path / "reports").glob("jev-pilot-v1-*.json")).read_text())
     assert report["medians"] == {"baselineMs": 540_000, "assistedMs": 360_000, "ratio": pytest.approx(2 / 3)}
-    assert (report["metrics"]["suggestions"]["accept"]["k"], report["adjudication"]["status"]) == (1, "pass")
+    offline = json.loads(next((tmp_path / "offline").glob("*.json")).read_text())
+    assert (offline["metrics"]["suggestions"]["accept"]["k"], offline["adjudication"]["sampleCount"]) == (
+        1,
+        1,
+    )
 
 
 def test_the_api_guides_commands_work(tmp_path):

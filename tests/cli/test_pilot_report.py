@@ -97,6 +97,12 @@ def test_a_thin_go_stays_a_go_with_its_caution(run, tmp_path, document, caution)
     assert (report["decision"], {each["id"] for each in report["cautions"]}) == ("go", {caution})
 
 
+def test_a_sample_larger_than_the_window_is_pointed_out(run, tmp_path):
+    run(metrics(), {"sampled": 5000.0, "errors": 0})
+
+    assert [each["id"] for each in written(tmp_path)[0]["cautions"]] == ["sample_from_elsewhere"]
+
+
 def flattering():
     document = metrics(assisted_ms=95_000)
     document["criteria"][0]["status"] = "pass"

@@ -2,6 +2,7 @@ import json
 import resource
 import subprocess
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
@@ -168,3 +169,33 @@ def test_no_request_sees_anothers_event(service, racing):
 
     with ThreadPoolExecutor(16) as pool:
         assert all(pool.map(ask, range(600)))
+
+
+def test_a_review_under_way_finishes_when_the_service_is_stopped(data, cli, jev):
+    with serving(data, jev=jev) as (process, url):
+        admin = admin_of(cli, url)
+        admin.add_profile()
+        admin.set_mode("assisted")
+        jev.respond = lambda request: (process.terminate(), time.sleep(1), reply(request))[-1]
+
+        assert (admin.review().status, process.wait(20)) == (201, 0)
+
+
+@sqlite_only
+def test_a_huge_body_is_refused_before_it_is_sent(service):
+    with service.over_http() as url:
+        answer = over_http(url)("POST", "/api/v1/ai/reviews", {"Content-Length": str(2**29)}, None)
+
+    assert answer.status == 413
+
+
+def test_the_first_steps_that_serve_prints_lead_to_the_console(data, tmp_path):
+    with serving(data) as (process, url):
+        while not (line := process.stdout.readline()).startswith("export"):
+            assert line
+        pasted = line + "".join(process.stdout.readline() for _ in range(3))
+        shell = subprocess.run(
+            ["bash", "-ec", pasted], cwd=tmp_path, capture_output=True, text=True, check=True
+        )
+
+    assert shell.stdout.startswith(f"{url}/console/sites/my-site/")

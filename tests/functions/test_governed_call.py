@@ -8,7 +8,9 @@ from datetime import timedelta
 
 import pytest
 
-from draftproof.decisions.quota import Allowance, reserve
+from draftproof.decisions.quota import Allowance, reserve, settle
+from draftproof.decisions.wire import Fault, ProviderError
+from draftproof.reviews.content import NoCms
 from tests.support.fixtures import sqlite_only
 from tests.support.jev import answer, reply
 from tests.support.service import QUESTIONS
@@ -225,3 +227,52 @@ def test_the_audit_log_pages_across_months_and_expires(admin, editor, clock):
 
     assert [event["createdAt"][:7] for event in first.data + rest.data] == ["2027-05", "2027-04", "2027-03"]
     assert len(admin.get("/ai/audit").data) == 2
+
+
+def test_a_call_that_used_no_tokens_still_counts_as_a_request(admin, jev):
+    admin.set_mode("assisted", requestsPerHour=2)
+    jev.respond = lambda request: {**reply(request), "usage": {"input_tokens": 0, "output_tokens": 0}}
+
+    assert [decide(admin).status for _ in range(3)] == [200, 200, 429]
+
+
+def test_a_field_that_is_withdrawn_is_not_sent_again(admin, editor, jev):
+    jev.respond = lambda _: (admin.set_mode("assisted", allowedStateFields=[]), (503, {}))[-1]
+
+    assert (editor.review().refusal, len(jev.requests)) == ((422, "DECISION_FIELD_NOT_ALLOWED"), 1)
+
+
+def slow_cms(meanwhile):
+    class SlowCms(NoCms):
+        def check_snapshot(self, *_):
+            meanwhile()
+            time.sleep(0.15)
+
+    return SlowCms()
+
+
+def test_nothing_is_sent_after_a_kill_switch_thrown_while_the_cms_was_read(service, admin, editor, jev):
+    service.rewire(content=slow_cms(lambda: admin.post("/ai/kill-switch")))
+
+    assert (editor.review().refusal, jev.requests) == ((403, "DECISION_DISABLED"), [])
+
+
+def test_a_slot_freed_while_the_cms_was_read_can_be_used(service, admin, editor):
+    admin.set_mode("assisted", maxConcurrent=1)
+    lease = reserve(service.store(), Allowance(10, 1, 10), 1, timedelta(seconds=20))
+    service.rewire(content=slow_cms(lambda: settle(service.store(), lease, 1)))
+
+    assert editor.review().status == 201
+
+
+def test_a_provider_that_cannot_be_set_up_is_an_error_in_the_figures(service, admin, editor, monkeypatch):
+    def fail():
+        raise ProviderError(Fault.UNREACHABLE, "The download failed.")
+
+    monkeypatch.setattr(service.services.provider, "prepare", fail)
+
+    assert editor.review().refusal == (503, "DECISION_UNAVAILABLE")
+    assert (admin.metrics()["operations"]["error"], last_audit(admin)["outcome"]) == (
+        1,
+        "DECISION_UNAVAILABLE",
+    )

@@ -12,7 +12,7 @@ from draftproof_functions.routes import api_for
 from draftproof_infra.local.files_server import is_transfer, transfer
 
 MAX_EVENT_BYTES = 6 * 2**20
-"""Lambda's limit. Anything over it is cut there, which is still past every route's own limit."""
+"""Lambda's limit, which is above every route's own."""
 
 
 def build_event(

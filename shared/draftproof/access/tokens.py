@@ -49,7 +49,9 @@ class TokenIdentity:
         except jwt.ExpiredSignatureError:
             raise ApiError("UNAUTHENTICATED", "The token has expired.") from None
         except jwt.InvalidTokenError:
-            raise ApiError("UNAUTHENTICATED", "The token is not valid for this service.") from None
+            raise ApiError(
+                "UNAUTHENTICATED", "The token is damaged, or was made for another service or data folder."
+            ) from None
         if not is_user_id(user := claims["sub"]):
             raise ApiError("UNAUTHENTICATED", "The token's subject is not a usable user id.")
         if claims.get("site", store.site) != store.site:

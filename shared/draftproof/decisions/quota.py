@@ -8,6 +8,7 @@ import secrets
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import timedelta
+from itertools import islice
 
 from draftproof.errors import ApiError, UnavailableError
 from draftproof.limits import Limits
@@ -72,10 +73,15 @@ def reserve(store: SiteStore, allowance: Allowance, tokens: int, duration: timed
     )
     try:
         counters = store.item(QUOTA) or {}
+        if _refusal(lease, counters, allowance, now):
+            # They may have been fetched when the request came in, before other calls ended.
+            counters = store.item(QUOTA) or {}
         for _ in range(_RACES):
             # The lease is already there when the SDK has sent the update twice.
             if lease.name in counters:
                 return lease
+            if refusal := _refusal(lease, counters, allowance, now):
+                raise refusal
             try:
                 store.update(QUOTA, _taking(lease, counters, allowance, now))
                 return lease
@@ -95,30 +101,40 @@ def settle(store: SiteStore, lease: Lease, charged: int | None) -> None:
         store.update(QUOTA, update)
 
 
-def _taking(lease: Lease, counters: Item, allowance: Allowance, now: float) -> Update:
-    lapsed = [name for name, value in counters.items() if name.startswith("lease#") and int(value) <= now]
-    lapsed = lapsed[:_LAPSED_AT_ONCE]
-    gates = [
-        (
-            Check(lease.hour, "at_most", allowance.requests_per_hour - 1),
-            _used_up("hourly requests", _HOUR, now),
-        ),
-        (Check(_IN_FLIGHT, "at_most", allowance.max_concurrent - 1 + len(lapsed)), _too_many_at_once()),
-        (
-            Check(lease.day, "at_most", allowance.tokens_per_day - lease.tokens),
-            _used_up("daily tokens", _DAY, now),
-        ),
+def _lapsed(counters: Item, now: float) -> list[str]:
+    leases = (name for name, value in counters.items() if name.startswith("lease#") and int(value) <= now)
+    return list(islice(leases, _LAPSED_AT_ONCE))
+
+
+def _gates(lease: Lease, allowance: Allowance, lapsed: int) -> list[Check]:
+    return [
+        Check(lease.hour, "at_most", allowance.requests_per_hour - 1),
+        Check(_IN_FLIGHT, "at_most", allowance.max_concurrent - 1 + lapsed),
+        Check(lease.day, "at_most", allowance.tokens_per_day - lease.tokens),
     ]
-    for check, refusal in gates:
-        if int(counters.get(check.field, 0)) > int(check.value):
-            raise refusal
+
+
+def _refusal(lease: Lease, counters: Item, allowance: Allowance, now: float) -> ApiError | None:
+    gates = _gates(lease, allowance, len(_lapsed(counters, now)))
+    hour, in_flight, day = (int(counters.get(gate.field, 0)) > int(gate.value) for gate in gates)
+    if hour:
+        return _used_up("hourly requests", _HOUR, now)
+    if in_flight:
+        return ApiError(
+            "DECISION_CONCURRENCY_LIMITED", "The site has too many reviews under way.", retry_after=1
+        )
+    return _used_up("daily tokens", _DAY, now) if day else None
+
+
+def _taking(lease: Lease, counters: Item, allowance: Allowance, now: float) -> Update:
+    lapsed = _lapsed(counters, now)
     return Update(
         assign={lease.name: lease.expires},
         add={lease.hour: 1, _IN_FLIGHT: 1 - len(lapsed), lease.day: lease.tokens},
         remove=[*lapsed, *(name for name in counters if _is_bygone(name, now))],
         when=[
             Check(lease.name, "absent"),
-            *(check for check, _ in gates),
+            *_gates(lease, allowance, len(lapsed)),
             *(Check(name, "equals", counters[name]) for name in lapsed),
         ],
     )
@@ -134,7 +150,3 @@ def _is_bygone(name: str, now: float) -> bool:
 def _used_up(what: str, period: int, now: float) -> ApiError:
     wait = max(1, math.ceil(period - now % period))
     return ApiError("DECISION_QUOTA_EXCEEDED", f"The site has used its {what}.", retry_after=wait)
-
-
-def _too_many_at_once() -> ApiError:
-    return ApiError("DECISION_CONCURRENCY_LIMITED", "The site has too many reviews under way.", retry_after=1)

@@ -25,6 +25,10 @@ class Caution(Model):
 
 def cautions(metrics: Metrics, criteria: Sequence[Criterion]) -> list[Caution]:
     found = [*_about_the_data(metrics), *_about_the_sample(metrics), *_about_inconclusive_rates(criteria)]
+    viewed = metrics.sample_counts.viewed_suggestions
+    if any(each.id == protocol.ADJUDICATED.id and each.sample_count > viewed for each in criteria):
+        message = f"More suggestions were adjudicated than the {viewed:,} that were viewed in this window."
+        found.append(("sample_from_elsewhere", f"{message} Check that the sample is this pilot's."))
     return [Caution(id=name, message=message) for name, message in found]
 
 

@@ -63,6 +63,8 @@ def _claims(metrics: Metrics) -> Iterator[_Claim]:
     yield "sampleCounts.completedRuns", counts.completed_runs, completed
     yield "suggestions.viewed", seen.viewed, sum(rate.k for rate in verdicts.values())
     yield "operations.runs", runs.runs, completed + runs.error + runs.running
+    if runs.latency_p50_ms is not None and runs.latency_p95_ms is not None:
+        yield "operations.latencyP95Ms", runs.latency_p95_ms, max(runs.latency_p50_ms, runs.latency_p95_ms)
     ratio = protocol.time_ratio(time.assisted.p50_ms, time.baseline.p50_ms)
     yield "timePerItem.assistedToBaselineP50", time.assisted_to_baseline_p50, ratio
     for name, rate in verdicts.items():

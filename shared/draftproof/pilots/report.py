@@ -92,10 +92,8 @@ class Report(Model):
 def check_adjudication(document: Any, source: str) -> AdjudicationCount:
     if not isinstance(document, dict):
         raise InputError(f'{source} must be a JSON object such as {{"sampled": 50, "errors": 2}}.')
-    # JSON has one kind of number, so 50.0 is 50.
-    whole = {key: int(v) if isinstance(v, float) and v.is_integer() else v for key, v in document.items()}
     try:
-        return AdjudicationCount.model_validate(whole)
+        return AdjudicationCount.model_validate(document)
     except ValidationError as error:
         raise InputError(f"{source}: {describe(error)}") from None
 
@@ -116,7 +114,7 @@ def build_report(
     figures = metrics or summarise(Tally(), parse_window("", "", now), now)
     time = figures.time_per_item
     criteria = judge(time, figures.suggestions, figures.operations)
-    adjudicated = _of_sample(sample) if sample else adjudication and _adjudicated(adjudication)
+    adjudicated = _of_sample(sample) if sample else _adjudicated(adjudication) if adjudication else None
     everything = [*criteria, adjudicated] if adjudicated else criteria
     decision, reason = _decide(metrics, everything, None if adjudicated else _why_not_collected(sample))
     return Report(

@@ -1,5 +1,6 @@
 """Running a review: choose the content, claim the run, make the governed call, and record its end."""
 
+import time
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -9,7 +10,7 @@ from draftproof import jsontext
 from draftproof.access.audit import audit_event
 from draftproof.adjudication.keeping import kept_draft
 from draftproof.clock import new_id, timestamp
-from draftproof.decisions.governed import Outcome, governed_call, prepared
+from draftproof.decisions.governed import Outcome, governed_call
 from draftproof.errors import ApiError, UnavailableError
 from draftproof.idempotency import KeyUse, key_address
 from draftproof.models import IdempotencyKey, Name, Omittable, Request
@@ -57,9 +58,10 @@ def review(call: Call, request: ReviewRequest, idempotency_key: str | None = Non
         raise ApiError(
             "REVIEW_COLLECTION_MISMATCH", f"This profile is for the collection {profile.collection!r}."
         )
+    began = time.monotonic()
     draft = _draft(call, profile, request)
+    waited = time.monotonic() - began
 
-    call = prepared(call)
     key = idempotency_key or request.idempotency_key
     key_at = key_address("review", call.caller, key) if key else None
     run = _new_run(call, place, profile, request, draft, key_at)
@@ -74,6 +76,7 @@ def review(call: Call, request: ReviewRequest, idempotency_key: str | None = Non
         profile.questions,
         model=place.pilot.model if place.pilot else None,
         still_wanted=lambda setting: place.still_assisted(request.collection, setting),
+        waited=waited,
     )
     run = _ended(call, claim.value, outcome, profile)
     stands = _record_end(call, claim, run, outcome, kept_draft(call, run, draft.values, place.pilot))

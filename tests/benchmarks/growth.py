@@ -1,0 +1,138 @@
+"""Every route, console page and command at a usual size and at ten times that. None should grow faster."""
+
+import json
+import os
+import random
+import re
+import subprocess
+import time
+
+from draftproof_functions.routes import apis
+from draftproof_infra.local.data_folder import DataFolder
+from draftproof_infra.local.wiring import local_services
+from tests.benchmarks import loopback_provider
+from tests.benchmarks.seeded_site import seed
+from tests.support.console import signed_in
+from tests.support.jev import FakeJev
+from tests.support.service import QUESTIONS, SITE, Service
+from tests.support.serving import DRAFTPROOF
+
+SESSIONS = CASES = 2_000
+
+
+def compared(measure):
+    usual, large = measure(1), measure(10)
+    return {
+        name: f"{usual[name]:8.1f} ms {large[name]:9.1f} ms {large[name] / usual[name]:6.1f}x"
+        for name in usual
+    }
+
+
+def least_cpu_ms(work, rounds=4):
+    taken = []
+    for _ in range(rounds):
+        began = time.process_time()
+        status = work().status
+        taken.append((time.process_time() - began) * 1000)
+        assert status < 400, status
+    return min(taken)
+
+
+def busy_site(folder, jev, scale):
+    data = DataFolder(folder / f"site-{scale}")
+    seed(data, sessions=SESSIONS * scale, days=29)
+    service = Service(
+        local_services(data, {"TYPESAFE_API_KEY": "dummy", "TYPESAFE_BASE_URL": jev.url}), data.issuer
+    )
+    admin = service.user("admin", "admin")
+    admin.add_profile()
+    for number in range(5 * scale):
+        admin.add_profile(f"profile-{number}")
+        admin.post("/ai/review-profiles/house/versions", {"fields": ["title"], "questions": QUESTIONS})
+        admin.set_mode("assisted")
+        service.user(f"judge-{number}", "adjudicator")
+        run = admin.review(itemId="item").data
+        job = admin.post("/ai/jobs/purges", {"dryRun": True}).data
+        service.services.jobs.join(60)
+    return service, admin, {"site": SITE, "run_id": run["id"], "job_id": job["id"]}
+
+
+def routes_and_pages(folder):
+    """CPU of each request, with 2,000 sessions and 5 of everything else, and with ten times both."""
+
+    def measure(scale):
+        with FakeJev() as jev:
+            service, admin, ids = busy_site(folder, jev, scale)
+            visitor = signed_in(service, admin)
+            requests = {
+                "POST reviews": admin.review,
+                "POST feedback": lambda: admin.feedback(ids["run_id"], desk="accept"),
+                "POST sessions": admin.session,
+                "POST decisions": lambda: admin.post("/ai/decisions", {"state": "a", "questions": QUESTIONS}),
+                "POST settings": lambda: admin.post("/settings", {"key": "look", "value": {}}),
+            }
+            for route in (route for api in apis() for route in api.routes if route.method == "GET"):
+                known = ids | {"key": "house" if "profiles" in route.path else "aiDecisions"}
+                if set(re.findall(r"<(\w+)>", route.path)) <= known.keys():
+                    path = route.template.format(**known)
+                    if path.startswith("/api/v1"):
+                        target = f"{path.removeprefix('/api/v1')}?collection=posts&itemId=item"
+                        requests[route.template] = lambda target=target: admin.get(target)
+                    elif not path.endswith(("enter", "sign-in", "callback", "invitation", "compare")):
+                        requests[route.template.replace("/sites/{site}", "")] = lambda path=path: visitor.get(
+                            path
+                        )
+            return {name: least_cpu_ms(work) for name, work in requests.items()}
+
+    return compared(measure)
+
+
+def commands(folder):
+    """CPU of each whole process, on 2,000 cases or sessions and on 20,000."""
+
+    def cpu_ms(line, cwd, env):
+        with subprocess.Popen(
+            [DRAFTPROOF, *line.split()],
+            cwd=cwd,
+            env=env,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+        ) as process:
+            _, process.returncode, usage = os.wait4(process.pid, 0)
+        assert process.returncode == 0, line
+        return (usage.ru_utime + usage.ru_stime) * 1000
+
+    def measure(scale):
+        (cwd := folder / f"work-{scale}").mkdir()
+        loopback_provider.write_cases(cwd / "cases.jsonl", CASES * scale)
+        chance = random.Random(3)
+        samples = ({"p": (p := chance.random()), "y": chance.random() < p} for _ in range(CASES * scale))
+        (cwd / "samples.jsonl").write_text("\n".join(map(json.dumps, samples)))
+        with loopback_provider.serving() as provider, FakeJev() as jev:
+            service, admin, _ = busy_site(cwd, jev, scale)
+            with service.over_http() as url:
+                env = os.environ | {"TYPESAFE_API_KEY": "dummy", "TYPESAFE_BASE_URL": provider}
+                env |= {"DRAFTPROOF_URL": url, "DRAFTPROOF_SITE": SITE, "DRAFTPROOF_TOKEN": admin.token}
+                lines = {
+                    "eval --dry-run": "eval --dataset cases.jsonl --dry-run",
+                    "eval": "eval --dataset cases.jsonl --out a.json",
+                    "eval --fresh": "eval --dataset cases.jsonl --out b.json --fresh",
+                    "eval --rescore --html --csv": "eval --rescore a.json --html a.html --csv a.csv",
+                    "eval --min-precision --costs": "eval --rescore a.json --min-precision 0.9 --costs 1:5",
+                    "tune": "tune --file samples.jsonl",
+                    "compare": "compare a.json b.json",
+                    "gate --record": "gate a.json --record baseline.json",
+                    "gate": "gate b.json baseline.json",
+                    "pilot report --html": "pilot report --html",
+                    "pilot simulate": f"pilot simulate --true-ratio 0.8 --sessions {100 * scale} --runs 100",
+                    "pilot plan": f"pilot plan --editors 8 --sessions-per-day 4 --pairs {50 * scale}",
+                    "site export": "site export",
+                    "member list": f"member list --data site-{scale}",
+                    "site erase": f"site erase --yes --data site-{scale}",
+                }
+                return {name: cpu_ms(line, cwd, env) for name, line in lines.items()}
+
+    return compared(measure)
+
+
+ROWS = (routes_and_pages, commands)
