@@ -6,7 +6,7 @@ import numpy as np
 
 from draftproof.statistics import intervals, thresholds
 from draftproof.statistics.binary import Bools, Confusion, Floats, Ints, tally
-from draftproof.statistics.intervals import units_at
+from draftproof.statistics.intervals import rows_where, units_at
 from draftproof.statistics.thresholds import Advice
 from draftproof_eval.figures import Json, confusion_figures, interval_figures, kept_figures, rate_intervals
 from draftproof_eval.report_options import ReportOptions
@@ -33,9 +33,9 @@ def threshold_advice(p: Floats, y: Bools, units: Ints | None, options: ReportOpt
 
 
 def confidence_advice(confidence: Floats, right: Bools, units: Ints | None, target: float) -> list[Json]:
-    known = ~np.isnan(confidence)
-    if not known.any():
+    if np.isnan(confidence).all():
         return []
+    known = rows_where(~np.isnan(confidence))
     found = thresholds.min_confidence(confidence[known], right[known], units_at(units, known), target=target)
     return [
         _entry({"rule": "minConfidence", "target": target}, found.observed, kept_figures),

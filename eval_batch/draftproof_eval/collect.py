@@ -29,6 +29,8 @@ class Collector:
         self._dataset, self._header, self._store = dataset, header, store
         self._write, self._progress = write, progress
         self._settled = bytearray(header.cases * header.repeat)
+        if write:
+            write(encode_line(header))
 
     def ask(self, runner: Runner) -> None:
         store, requested = self._store, self._header.model
@@ -39,8 +41,6 @@ class Collector:
         if store and store.holds(runner.served_model):
             self._reuse(store, runner.served_model)
         self._ask(runner, self._open_tasks(), self._settled.count(0))
-        if store:
-            store.finish()
 
     def recall(self, store: AnswerStore) -> None:
         """Settle every slot from the store alone: by the requested version, or else the one stored last."""

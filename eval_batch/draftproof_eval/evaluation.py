@@ -1,14 +1,15 @@
 """Evaluating a dataset from Python."""
 
-from collections.abc import Callable, Mapping
-from contextlib import ExitStack
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import nullcontext
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
 from draftproof.decisions.provider import Endpoint
 from draftproof.decisions.wire import ProviderError
 from draftproof.textfiles import FilePath
-from draftproof_eval.answers import Header, encode_line
+from draftproof_eval.answers import Header
 from draftproof_eval.collect import Collector
 from draftproof_eval.dataset import Dataset, load_dataset, make_dataset
 from draftproof_eval.figures import Json
@@ -20,43 +21,38 @@ from draftproof_eval.steps import start_run
 from draftproof_eval.store import open_store, read_store, store_path
 
 
-def answer_dataset(
-    dataset: Dataset,
-    source: Source,
+def answer_datasets(
+    datasets: Sequence[Dataset],
+    runner: Runner,
     *,
-    limits: Limits | None = None,
     repeat: int = 1,
     store: FilePath | None = None,
     fresh: bool = False,
-    write: Callable[[bytes], object] | None = None,
+    writes: Sequence[Callable[[bytes], object] | None] = (),
     progress: Callable[[int, int, float], None] | None = None,
-    runner: Runner | None = None,
-) -> Run:
-    """Ask every case, or raise RunStoppedError.
+) -> list[Run]:
+    """Ask every case of datasets with the runner's questions, on one budget and of one model version.
 
-    `store` is a folder that keeps answers for later runs. `write` gets the lines of an answers file.
-    `progress` gets the cases done, the cases to ask and the dollars spent. Datasets that share a `runner`
-    share its budget and its model version.
+    `store` is a folder that keeps answers for later runs. Each of `writes` gets the lines of one dataset's
+    answers file. `progress` gets the cases done, the cases to ask and the dollars spent.
     """
-    header = start_run(dataset, provider=source.name, model=source.model, repeat=repeat)
-    runner = runner or Runner(source, dataset.questions, limits or Limits())
-    if write:
-        write(encode_line(header))
-    with ExitStack() as stack:
-        kept = stack.enter_context(open_store(stored_at(store, source, dataset), header)) if store else None
-        if kept and fresh:
-            kept.start_afresh()
-        collector = Collector(dataset, header, kept, write, progress)
-        collector.ask(runner)
-    return collector.builder.finish()
+    source, runs = runner.source, []
+    headers = [start_run(each, provider=source.name, model=source.model, repeat=repeat) for each in datasets]
+    opened = (
+        open_store(stored_at(store, source, datasets[0]), headers[0], fresh=fresh) if store else nullcontext()
+    )
+    with opened as kept:
+        for dataset, header, write in zip_longest(datasets, headers, writes):
+            collector = Collector(dataset, header, kept, write, progress)
+            collector.ask(runner)
+            runs.append(collector.builder.finish())
+    return runs
 
 
 def recall_dataset(
     dataset: Dataset, answers: Path, header: Header, *, write: Callable[[bytes], object] | None = None
 ) -> Run:
     """Score the dataset's present labels against the answers in a file. A case without one fails."""
-    if write:
-        write(encode_line(header))
     with read_store(answers, dataset.questions) as kept:
         collector = Collector(dataset, header, None, write)
         collector.recall(kept)
@@ -98,5 +94,5 @@ def run_eval(
         concurrency=concurrency, timeout=timeout, max_attempts=max_attempts, max_cost_usd=max_cost_usd
     )
     runner = Runner(source, dataset.questions, limits, stop=stop, on_retry=on_retry)
-    run = answer_dataset(dataset, source, repeat=repeat, store=store, runner=runner)
+    (run,) = answer_datasets([dataset], runner, repeat=repeat, store=store)
     return build_report(run, report_options) | {"warnings": list(dataset.notices)}

@@ -8,7 +8,7 @@ import numpy as np
 from draftproof.statistics import intervals
 from draftproof.statistics.binary import Bools, Confusion, Floats, Ints, Tally, tally
 from draftproof.statistics.calibration import Bin, calibration_error, chance_ece, reliability
-from draftproof.statistics.intervals import Interval, units_at
+from draftproof.statistics.intervals import Interval, rows_where, units_at
 from draftproof.statistics.proportions import wilson
 
 Json = dict[str, Any]
@@ -41,7 +41,7 @@ def bin_figures(bins: list[Bin]) -> list[Json]:
 
 def calibration_figures(p: Floats, y: Bools, units: Ints | None) -> Json | None:
     """ECE beside what perfect calibration would give, over the cases that have a `p`."""
-    known = ~np.isnan(p)
+    known = rows_where(~np.isnan(p))
     p, y, units = p[known], y[known], units_at(units, known)
     if (chance := chance_ece(p, y, units)) is None:
         return None
@@ -58,7 +58,7 @@ def sureness_figures(p: Floats, right: Bools, units: Ints | None) -> Json | None
     """How well `p` foretells being right: calibration, AUC, and what keeping only sure answers gives."""
     if (figures := calibration_figures(p, right, units)) is None:
         return None
-    known = ~np.isnan(p)
+    known = rows_where(~np.isnan(p))
     counts = tally(p[known], right[known])
     kept = [{"atLeast": level, **kept_figures(counts.confusion(level))} for level in _COVERAGE_LEVELS]
     return figures | {"auc": counts.auc(), "coverage": kept}
@@ -124,20 +124,20 @@ def share(flags: Bools) -> float | None:
 
 
 def invariance_figures(
-    rows: Ints,
     p: Floats,
+    scored: Bools,
     units: Ints | None,
     ids: Sequence[str],
     pairs: Sequence[str | None],
     tolerance: float,
 ) -> Json:
-    """How far the probability moves between paraphrases. `rows` gives each p its place in `ids`."""
-    if units is None or not len(units):
+    """How far the probability moves between the scored cases of each pair group."""
+    if units is None or not (grouped := scored & (np.bincount(units, scored) > 1)[units]).any():
         return {"pairs": 0, "maxDelta": 0, "meanDelta": 0, "violations": []}
-    order = np.argsort(units, kind="stable")
-    _, starts, sizes = np.unique(units[order], return_index=True, return_counts=True)
-    deltas = np.maximum.reduceat(p[order], starts) - np.minimum.reduceat(p[order], starts)
-    members = rows[order]
+    members = np.flatnonzero(grouped)
+    members = members[np.argsort(units[members], kind="stable")]
+    _, starts, sizes = np.unique(units[members], return_index=True, return_counts=True)
+    deltas = np.maximum.reduceat(p[members], starts) - np.minimum.reduceat(p[members], starts)
     violating = np.flatnonzero(deltas > tolerance + _FLOAT_RESIDUE)
     violating = violating[np.lexsort((members[starts[violating]], -deltas[violating].round(9)))]
     violations = [
@@ -148,10 +148,9 @@ def invariance_figures(
         }
         for group in violating.tolist()
     ]
-    deltas = deltas[sizes > 1]
     return {
         "pairs": len(deltas),
-        "maxDelta": float(deltas.max(initial=0)),
-        "meanDelta": intervals.mean(deltas) or 0,
+        "maxDelta": float(deltas.max()),
+        "meanDelta": intervals.mean(deltas),
         "violations": violations,
     }

@@ -83,7 +83,7 @@ def invariance_deltas(rows: Rows, tolerance: float = 0.2) -> Json:
         [None if row.get("pair") is None else str(row["pair"]) for row in rows],
     )
     p = np.array([row["p"] for row in rows], np.float64)
-    return figures.invariance_figures(np.arange(len(rows)), p, unit_numbers(pairs), ids, pairs, tolerance)
+    return figures.invariance_figures(p, ~np.isnan(p), unit_numbers(pairs), ids, pairs, tolerance)
 
 
 def _tally(pairs: Pairs) -> Tally:

@@ -7,7 +7,7 @@ import numpy as np
 from draftproof.statistics import intervals
 from draftproof.statistics.binary import Ints, tally
 from draftproof.statistics.calibration import reliability
-from draftproof.statistics.intervals import proportion_interval, units_at
+from draftproof.statistics.intervals import Rows, proportion_interval, rows_where, units_at
 from draftproof_eval import figures
 from draftproof_eval.advice import confidence_advice, threshold_advice
 from draftproof_eval.figures import Json, interval_figures, wilson_interval
@@ -30,7 +30,7 @@ def question_entry(run: Run, key: str, options: ReportOptions) -> Json:
 
 
 def _noul(run: Run, column: Column, threshold: float, options: ReportOptions) -> Json:
-    rows = np.flatnonzero(column.scored)
+    rows = rows_where(column.scored)
     p, y, units = column.value[rows], column.label[rows] == 1, units_at(run.units, rows)
     counts = tally(p, y)
     entry: Json = {
@@ -38,7 +38,7 @@ def _noul(run: Run, column: Column, threshold: float, options: ReportOptions) ->
         "noul": figures.binary_figures(counts, threshold),
         "slices": [_noul_slice(run, column, name, part, threshold) for name, part in _slices(run, column)],
         "invariance": figures.invariance_figures(
-            rows, p, units, run.ids, run.pairs, options.invariance_tolerance
+            column.value, column.scored, run.units, run.ids, run.pairs, options.invariance_tolerance
         ),
     }
     if counts.n:
@@ -79,7 +79,7 @@ def _noul_slice(run: Run, column: Column, name: str, rows: Ints, threshold: floa
 
 
 def _choice_or_score(run: Run, column: Column, options: ReportOptions) -> Json:
-    rows = np.flatnonzero(column.scored)
+    rows = rows_where(column.scored)
     label, picked, units = column.label[rows], column.picked[rows], units_at(run.units, rows)
     metrics, rates = _headline(column, rows, units)
     size = len(column.options)
@@ -113,7 +113,7 @@ def _choice_or_score(run: Run, column: Column, options: ReportOptions) -> Json:
     }
 
 
-def _headline(column: Column, rows: Ints, units: Ints | None) -> tuple[Json, Json]:
+def _headline(column: Column, rows: Rows, units: Ints | None) -> tuple[Json, Json]:
     """The metrics of these rows, and the intervals of those that are proportions."""
     right = column.picked[rows] == column.label[rows]
     rates = interval_figures(top1=proportion_interval(right, units))

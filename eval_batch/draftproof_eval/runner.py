@@ -79,7 +79,7 @@ class Runner:
         self.served_model: str | None = None
         self.spent_usd = 0.0
         """With an estimate wherever the provider may have charged and did not say how much."""
-        self._source, self._questions, self._limits = source, questions, limits
+        self.source, self._questions, self._limits = source, questions, limits
         self._stop, self._on_retry = stop, on_retry
         local = source.name == EMBEDDED
         self._timeout = limits.timeout or (600 if local else 15)
@@ -95,8 +95,8 @@ class Runner:
         """Hand each of the `count` tasks to `sink` once, answered or failed, or raise RunStoppedError."""
         if not count:
             return
-        if not isinstance(self._source, Endpoint):
-            self._source.prepare()
+        if not isinstance(self.source, Endpoint):
+            self.source.prepare()
         self._tasks, self._sink, self._unfinished = iter(tasks), sink, count
         self._next = next(self._tasks, None)
         self._throttle, self._last_reply = Throttle(), time.monotonic()
@@ -128,7 +128,7 @@ class Runner:
                 raise
 
     async def _work_through(self) -> None:
-        connection = connect(self._source, self._questions, self._timeout, self._window.most)
+        connection = connect(self.source, self._questions, self._timeout, self._window.most)
         async with connection as ask, asyncio.TaskGroup() as workers:
 
             async def work(task: Task | None) -> None:
@@ -233,7 +233,7 @@ class Runner:
 
     def account_for(self, task: Task, model: str, input_tokens: int | None) -> None:
         """Count an answer toward the budget, whether it has just come or an earlier try got it."""
-        paid = cost_at(self._source.name, input_tokens) if input_tokens else self._estimate(task)
+        paid = cost_at(self.source.name, input_tokens) if input_tokens else self._estimate(task)
         self.spent_usd += paid
         if paid and self._limits.max_cost_usd is not None:
             self._underestimate = max(self._underestimate, paid / self._estimate(task))
@@ -245,7 +245,7 @@ class Runner:
         if reply.model != self.served_model:
             self._halt(
                 Stop.MODEL_CHANGED,
-                f"{self._source.model} changed from {self.served_model} to {reply.model} during the run, and "
+                f"{self.source.model} changed from {self.served_model} to {reply.model} during the run, and "
                 "versions are never scored together. Run again, or pin one version as the model.",
             )
             return
@@ -267,10 +267,10 @@ class Runner:
         self._stopped = self._stopped or RunStoppedError(reason, message)
 
     def _words(self, error: ProviderError) -> str:
-        return describe(error, self._source, length=300 if is_worth_retrying(error) else 500)
+        return describe(error, self.source, length=300 if is_worth_retrying(error) else 500)
 
     def _estimate(self, task: Task) -> float:
-        return cost_at(self._source.name, self._overhead + estimate_tokens(task.state))
+        return cost_at(self.source.name, self._overhead + estimate_tokens(task.state))
 
 
 _Answers = dict[str, StoredAnswer]

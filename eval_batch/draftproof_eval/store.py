@@ -30,27 +30,29 @@ def store_path(folder: Path, provider: str, address: str, questions: Questions) 
 class AnswerStore:
     """An answers file that only grows. Each answer is one write, so a killed process loses none."""
 
-    def __init__(self, reader: BinaryIO, writer: BinaryIO | None, *, live: bool) -> None:
+    def __init__(self, reader: BinaryIO, writer: BinaryIO | None, *, fresh: bool = False) -> None:
+        """With `fresh`, it holds only what an unfinished fresh run got, so that one resumes too."""
         self._reader, self._writer = reader, writer
         self._offsets: dict[str, dict[int, int]] = {}
         self.latest_model: str | None = None
-        self._in_fresh_run = False
-        offset, line = 0, b"\n"
+        offset, line, resuming = 0, b"\n", False
         for line in reader:
-            self._index(line, offset, live)
+            if line == _AFRESH and fresh:
+                self._offsets, resuming = {}, True
+            elif line == _FINISHED and writer:
+                # Nothing would show a change behind an alias, so its answers serve one run only.
+                self._offsets = {name: kept for name, kept in self._offsets.items() if names_a_version(name)}
+                resuming = False
+            else:
+                self._index(line, offset)
             offset += len(line)
-        if writer and not line.endswith(b"\n"):
-            writer.write(b"\n")
+        if not line.endswith(b"\n"):
+            self.add(b"\n")
+        if fresh and not resuming:
+            self._offsets = {}
+            self.add(_AFRESH)
 
-    def _index(self, line: bytes, offset: int, live: bool) -> None:
-        if line == _AFRESH and live:
-            self._offsets, self._in_fresh_run = {}, True
-            return
-        if line == _FINISHED and live:
-            self._in_fresh_run = False
-            # Nothing would show a change behind an alias, so its answers serve only the run that got them.
-            self._offsets = {model: kept for model, kept in self._offsets.items() if names_a_version(model)}
-            return
+    def _index(self, line: bytes, offset: int) -> None:
         try:
             record = decode_record(line)
         except (ValueError, RecursionError):
@@ -71,23 +73,14 @@ class AnswerStore:
         if offset is None:
             return False
         self._reader.seek(offset)
-        return copy_answer(decode_record(self._reader.readline()), case)
+        return _copy_answer(decode_record(self._reader.readline()), case)
 
     def add(self, line: bytes) -> None:
         if self._writer:
             self._writer.write(line)
 
-    def start_afresh(self) -> None:
-        """Reuse nothing from before, unless it is this same request resuming."""
-        if not self._in_fresh_run:
-            self.add(_AFRESH)
-            self._index(_AFRESH, 0, live=True)
 
-    def finish(self) -> None:
-        self.add(_FINISHED)
-
-
-def copy_answer(stored: Record, case: Record) -> bool:
+def _copy_answer(stored: Record, case: Record) -> bool:
     if _key(stored) != _key(case):
         return False
     case.model, case.answers, case.error = stored.model, stored.answers, None
@@ -96,8 +89,8 @@ def copy_answer(stored: Record, case: Record) -> bool:
 
 
 @contextmanager
-def open_store(path: Path, header: Header) -> Iterator[AnswerStore]:
-    """For a run that asks the provider."""
+def open_store(path: Path, header: Header, *, fresh: bool) -> Iterator[AnswerStore]:
+    """For a run that asks the provider. The run has finished if the block ends without an error."""
     if not path.parent.is_dir():
         path.parent.mkdir(parents=True, exist_ok=True)
         (path.parent / ".gitignore").write_text("*\n")
@@ -107,7 +100,8 @@ def open_store(path: Path, header: Header) -> Iterator[AnswerStore]:
         else:
             writer.write(encode_line(header))
         reader.seek(0)
-        yield AnswerStore(reader, writer, live=True)
+        yield AnswerStore(reader, writer, fresh=fresh)
+        writer.write(_FINISHED)
 
 
 @contextmanager
@@ -119,7 +113,7 @@ def read_store(path: Path, questions: Questions) -> Iterator[AnswerStore]:
         if encode_json(decode_header(reader.readline(), str(path)).questions) != encode_json(questions):
             raise InputError(f"{path} holds the answers to other questions than the dataset's.")
         reader.seek(0)
-        yield AnswerStore(reader, None, live=False)
+        yield AnswerStore(reader, None)
 
 
 def _key(record: Record) -> tuple[str, int, int]:

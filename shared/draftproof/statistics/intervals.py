@@ -16,6 +16,8 @@ from draftproof.statistics.proportions import Z_95, wilson
 FEW_UNITS = 30
 HIGH_AUC = 0.95
 
+Rows = Bools | Ints | slice
+
 
 @dataclass(frozen=True, slots=True)
 class Interval:
@@ -25,7 +27,12 @@ class Interval:
     """The method is known to cover less than 95% on data like this."""
 
 
-def units_at(units: Ints | None, rows: Bools | Ints) -> Ints | None:
+def rows_where(wanted: Bools) -> Rows:
+    """An index that copies nothing in the usual case, where every row is wanted."""
+    return slice(None) if wanted.all() else wanted
+
+
+def units_at(units: Ints | None, rows: Rows) -> Ints | None:
     return None if units is None else units[rows]
 
 
