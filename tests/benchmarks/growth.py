@@ -118,7 +118,7 @@ def commands(folder):
                     "eval": "eval --dataset cases.jsonl --out a.json",
                     "eval --fresh": "eval --dataset cases.jsonl --out b.json --fresh",
                     "eval --rescore --html --csv": "eval --rescore a.json --html a.html --csv a.csv",
-                    "eval --min-precision --costs": "eval --rescore a.json --min-precision 0.9 --costs 1:5",
+                    "eval --min-precision": "eval --rescore a.json --min-precision 0.9",
                     "tune": "tune --file samples.jsonl",
                     "compare": "compare a.json b.json",
                     "gate --record": "gate a.json --record baseline.json",

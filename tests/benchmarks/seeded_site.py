@@ -9,6 +9,7 @@ from draftproof.decisions.governed import Usage
 from draftproof.pilots.sessions import Session, session_address
 from draftproof.reviews.feedback import RunFeedback, VerdictDetail, feedback_address
 from draftproof.reviews.runs import Run, run_address
+from draftproof.settings.rows import next_version
 from draftproof.storage.records import save
 from draftproof.storage.site_store import SiteStore
 from tests.support.jev import answer
@@ -21,6 +22,8 @@ def seed(folder, *, sessions, days, runs_a_session=1.0):
     start = now - timedelta(days=days)
     store = SiteStore(folder.table, SITE, lambda: start)
     ensure_site(store, simulated=True)
+    switched_on = {"review": {"enabled": True, "pilotCollections": ["posts"]}}
+    store.write(*next_version(store, "aiDecisions", None, switched_on, scope=None, by="admin")[1])
     answers = {key: answer(question) for key, question in QUESTIONS.items()}
     with folder.table.transaction():
         for number in range(sessions):

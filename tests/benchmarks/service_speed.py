@@ -8,7 +8,6 @@ import sys
 import threading
 import time
 from contextlib import contextmanager
-from datetime import timedelta
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from unittest.mock import patch
 
@@ -48,7 +47,7 @@ from tests.support.service import Service
 folder = DataFolder(Path(sys.argv[1]))
 admin = Service(local_services(folder, {}), folder.issuer).user("admin", "admin")
 began = time.process_time()
-job = admin.post("/ai/jobs/reports", {"from": sys.argv[2]}).data
+job = admin.post("/ai/jobs/reports", {}).data
 while not job["endedAt"]:
     time.sleep(0.1)
     job = admin.get("/ai/jobs/" + job["id"]).data
@@ -203,9 +202,8 @@ def report_job(folder, sizes=(100_000, 1_000_000)):
 
     def run(n):
         seed(DataFolder(path := folder / str(n)), sessions=n, days=360, runs_a_session=0.5)
-        start = timestamp(utc_now() - timedelta(days=365))
         done = subprocess.run(
-            [sys.executable, "-c", REPORT_JOB, path, start], capture_output=True, text=True, check=False
+            [sys.executable, "-c", REPORT_JOB, path], capture_output=True, text=True, check=False
         )
         assert done.returncode == 0, done.stderr[-2000:]
         (stored,) = (json.loads(file.read_text()) for file in path.rglob("*report*.json"))
