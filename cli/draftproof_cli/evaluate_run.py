@@ -13,7 +13,7 @@ from draftproof_cli.evaluate_plan import make_plan, print_estimate, warn
 from draftproof_cli.evaluate_progress import Progress
 from draftproof_eval import holdout
 from draftproof_eval.dataset import Dataset
-from draftproof_eval.evaluation import answer_dataset, recall_dataset, stored_at
+from draftproof_eval.evaluation import answer_datasets, recall_dataset, stored_at
 from draftproof_eval.figures import Json
 from draftproof_eval.outputs import replacing
 from draftproof_eval.report import build_report, report_json, unmeasured_questions
@@ -77,19 +77,15 @@ def _get_answers(
     resume = "Every answer so far is stored: the same command resumes." if usable else ""
     with closing(Progress()) as progress:
         try:
-            return [
-                answer_dataset(
-                    dataset,
-                    source,
-                    runner=runner,
-                    repeat=flags.repeat,
-                    store=usable,
-                    fresh=flags.fresh,
-                    write=write,
-                    progress=progress,
-                )
-                for dataset, write in zip(datasets, writes, strict=True)
-            ]
+            return answer_datasets(
+                datasets,
+                runner,
+                repeat=flags.repeat,
+                store=usable,
+                fresh=flags.fresh,
+                writes=writes,
+                progress=progress,
+            )
         except RunStoppedError as error:
             raise DraftproofError(
                 printable(f"{error} {resume if runner.served_model else ''}".strip())

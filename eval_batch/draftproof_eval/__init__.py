@@ -15,7 +15,6 @@ __all__ = [
     "ReportOptions",
     "Run",
     "RunStoppedError",
-    "answer_dataset",
     "binary_metrics",
     "build_report",
     "choice_metrics",
@@ -54,7 +53,7 @@ if TYPE_CHECKING:
         parse_dataset_json,
         parse_dataset_jsonl,
     )
-    from draftproof_eval.evaluation import answer_dataset, run_eval
+    from draftproof_eval.evaluation import run_eval
     from draftproof_eval.figures import wilson_interval
     from draftproof_eval.labels import label_to_binary, label_to_score_index
     from draftproof_eval.metrics import (

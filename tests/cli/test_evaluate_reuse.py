@@ -140,6 +140,20 @@ def test_a_cost_limit_is_never_passed_and_the_next_run_goes_on(run, jev):
     assert (run().status, len(jev.requests)) == (0, 6)
 
 
+def test_a_fresh_run_that_stops_in_its_holdout_resumes_there_and_forgets_no_other_answers(run, jev):
+    write_dataset(some_cases(5, "other"), name="other.json")
+    write_dataset(some_cases(6, "held"), name="held.json")
+    run(start="eval --dataset other.json")
+    flags = "--holdout held.json --fresh --concurrency 1"
+    jev.respond = lambda request: (402, {}) if len(jev.requests) > 12 else as_told(request)
+    assert run(flags).status == 1
+    jev.respond = as_told
+
+    assert (run(f"{flags} --model jev-1.14.0").status, len(jev.requests)) == (0, 4)
+    assert (run("--holdout held.json").status, len(jev.requests)) == (0, 1)
+    assert (run(start="eval --dataset other.json").status, len(jev.requests)) == (0, 1)
+
+
 def test_repeats_are_real_calls_and_measure_the_noise(run, jev):
     write_dataset(some_cases(2))
     answers = iter([0.1, 0.4, 0.1, 0.6, 0.1, 0.8])
