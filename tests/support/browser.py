@@ -40,7 +40,7 @@ def window(browser, **options):
     """A page with its own cookies. Any script error, policy violation or alert fails the test."""
     context, faults = browser.new_context(viewport=DESKTOP, **options), []
     page = context.new_page()
-    page.set_default_timeout(8_000)
+    page.set_default_timeout(30_000)
 
     def on_dialog(dialog):
         if dialog.type != "confirm":

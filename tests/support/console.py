@@ -112,6 +112,8 @@ class Visitor:
         return Page(self, path, result["statusCode"], result["headers"], result["cookies"], body)
 
     def _handle(self, event):
+        if hasattr(self.service, "deliver"):
+            return self.service.deliver(event)
         api = api_for(event["requestContext"]["http"]["method"], event["rawPath"])
         return api.handle(event, None, self.service.services)
 

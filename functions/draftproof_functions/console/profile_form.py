@@ -47,7 +47,8 @@ def filled(profile: Profile) -> Form:
         "min_confidence": percentage(profile.min_confidence),
         **options,
     }
-    own = (key for key, question in profile.questions.items() if question != from_preset.get(key))
+    # Compared as text, because the order of the options matters.
+    own = (key for key, each in profile.questions.items() if as_text(each) != as_text(from_preset.get(key)))
     for number, key in enumerate(own):
         typed = {"name": key, **as_typed(profile.questions[key])}
         values |= {f"q{number}_{part}": text for part, text in typed.items()}
@@ -132,10 +133,10 @@ def _preset_part(profile: Profile) -> tuple[dict[str, str], QuestionSet]:
     """A profile keeps only its questions, so the preset's options are read back from those."""
     match profile.preset:
         case "taxonomy":
-            options = profile.questions["category"].get("criteria") or ()
-            categories = [
-                as_text(name) for name in options if as_text(name) not in presets.ABSTAINING_OPTIONS
-            ]
+            question = profile.questions["category"]
+            options = question["criteria"] if question["type"] == "choice" else ()
+            # The preset needs a category even where a question of the profile's own has replaced it.
+            categories = [name for name in options if name not in presets.ABSTAINING_OPTIONS] or ["other"]
             return {"categories": "\n".join(categories)}, presets.taxonomy(categories)
         case "brand-voice":
             lead_in = presets.brand_voice("\0")["tone_match"]["instructions"].partition("\0")[0]

@@ -5,12 +5,13 @@ from urllib.parse import urlsplit
 
 from draftproof.errors import ApiError
 from draftproof.jobs import following, starting, uploads
-from draftproof.jobs.records import EvaluationOrder, JobView
+from draftproof.jobs.records import UPLOADS, EvaluationOrder, JobView
 from draftproof.jobs.starting import EvaluationRequest, ReportRequest
 from draftproof.jobs.uploads import UploadRequest
 from draftproof.reviews.profiles import list_profiles
 from draftproof.settings.rows import read_ai_decisions
 from draftproof.standing.words import DECISIONS, day
+from draftproof.storage.files import site_files
 from draftproof.storage.paging import PageQuery
 from draftproof_eval.example import example_path
 from draftproof_functions.console import replies
@@ -137,7 +138,8 @@ def _show(visit: Visit, form: Form | None = None) -> Reply:
     form.values.setdefault(
         "max_cost", f"{min(starting.DEFAULT_COST_USD, call.services.limits.batch_max_cost_usd):g}"
     )
-    store = urlsplit(call.services.files.upload_url("origin", 1))
+    files = call.services.files
+    store = urlsplit(files.upload_url((site_files(files, call.site.id) / UPLOADS).key("origin"), 1))
     return visit.show(
         "reports.html",
         form,

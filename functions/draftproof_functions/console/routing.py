@@ -58,7 +58,7 @@ def page(method: str, path: str, needs: Need = Need.ADMIN) -> Callable[[View], V
             except ApiError as error:
                 if error.status != 401:
                     raise
-                return sign_in_page(browser, site, str(error))
+                return sign_in_page(browser, site, str(error), lost=browser.posting)
             if not visit.call.caller.meets(needs):
                 return visit.show("no_access.html", status=403)
             try:
@@ -83,10 +83,12 @@ def add_fallbacks() -> None:
         open_page("GET", path)(nothing_here)
 
 
-def sign_in_page(browser: Browser, site: str, why: str = "", *, status: int = 401) -> Reply:
-    back = browser.event.raw_path if not browser.posting else ""
+def sign_in_page(
+    browser: Browser, site: str, why: str = "", *, status: int = 401, lost: bool = False
+) -> Reply:
+    back = browser.event.headers.get("referer", "") if browser.posting else browser.event.raw_path
     by_issuer = bool(browser.services.console.client_id)
-    values = {"site": site, "base": site_path(site), "why": why, "back": back}
+    values = {"site": site, "base": site_path(site), "why": why, "back": back, "lost": lost}
     return replies.html(
         "sign_in.html", {**values, "by_issuer": by_issuer, "origin": browser.origin}, status=status
     )

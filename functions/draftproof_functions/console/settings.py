@@ -49,7 +49,8 @@ def save_settings(visit: Visit) -> Reply:
 
     # Keys that this page does not show, such as the site's own limits, stay as they are.
     stored = store.get(AI_DECISIONS)
-    value = ai_decisions.switched_off((stored and stored.value) or {}) | {"enabled": opted_in}
+    value = ai_decisions.switched_off((stored and stored.value) or {})
+    value["enabled"] = opted_in
     value["review"] |= {"enabled": piloting, "pilotCollections": collections, "mode": form.text("mode")}
     with form.checking(_BLAME):
         request = SettingRequest(key=ai_decisions.KEY, value=value)

@@ -1,14 +1,25 @@
 """What the console's forms do, checked against what the API then says."""
 
+import json
 import random
 import re
+from itertools import count
 
 import pytest
 
 from draftproof.storage.records import Kind
 from draftproof.storage.table import Span
 from tests.support import jev as fake
+from tests.support.adjudication import (
+    MANY_QUESTIONS,
+    adjudicators,
+    draw,
+    keep_drafts,
+    view_suggestions,
+    work_through,
+)
 from tests.support.console import HOME, MARKUP, Forms, signed_in
+from tests.support.faults import with_fault
 from tests.support.fixtures import sqlite_only
 from tests.support.service import QUESTIONS
 from tests.support.trial import Newsroom, register
@@ -305,6 +316,24 @@ def test_a_pilot_with_its_verdict_can_be_closed(service, admin, editor, clock):
     assert admin.get(f"/ai/pilots/{pilot['id']}").data["stage"] == "closed"
 
 
+def test_a_randomised_pilot_leads_from_its_last_look_through_the_draw_to_a_go(service, admin, editor, clock):
+    lenient = {"badAcceptance": 0.3, "errors": 0.95, "slowRuns": 0.95, "coverage": 0.5}
+    pilot = register(admin, pairs=12, looks=[1], adjudicated=30, thresholds=lenient, keepDrafts=True).data
+    early = signed_in(service, admin).get("adjudicate").submit("adjudicate/draw")
+    Newsroom(service, clock).work(4)
+    console = signed_in(service, admin)
+
+    assert (early.status, "look" in early.text.partition("model or the editor said.")[2][:200]) == (422, True)
+    assert "Go to adjudication" in console.get("pilot").text
+    assert "Being judged" in console.get("adjudicate").submit("adjudicate/draw").text
+    work_through(adjudicators(service))
+    assert "Found wrong 0" in console.get("adjudicate").text
+    for page in ("pilot", f"pilots/{pilot['id']}/report"):
+        text = console.get(page).text
+        assert "The evidence supports switching the assistant on." in text
+        assert (text.count("Passed"), pilot["fingerprint"] in text, "writer-" in text) == (8, True, False)
+
+
 def test_whatever_is_typed_into_a_form_gets_a_page_with_its_markup_as_text(console, admin, editor):
     odd = [
         "",
@@ -338,3 +367,48 @@ def test_whatever_is_typed_into_a_form_gets_a_page_with_its_markup_as_text(conso
                 page = console.post(action.removeprefix(f"{HOME}/"), fields | changes)
                 assert page.status < 500, (action, changes)
                 assert MARKUP not in page.html
+
+
+@pytest.mark.parametrize("fault", ["refused", "reply lost", "sent twice"])
+def test_when_the_store_fails_the_kill_switch_never_claims_more_than_it_did(console, service, admin, fault):
+    fields = console.get("settings").fields("turn-off")
+    for at in count():
+        admin.set_mode("assisted")
+
+        page, struck = with_fault(service, fault, at, lambda: console.post("turn-off", fields))
+
+        assert page.status in (200, 503)
+        if page.status == 200 or "Everything is off" in page.text:
+            assert setting(admin)["value"]["enabled"] is False
+        if not struck:
+            break
+    assert at > 3
+
+
+def test_adjudicators_see_nothing_of_the_model_the_editor_or_the_run(service, admin, editor):
+    keep_drafts(admin)
+    admin.add_profile("many", questions=MANY_QUESTIONS)
+    runs = view_suggestions(editor, range(4), profile="many")
+    draw(admin)
+    judge = signed_in(service, service.user("judge", "adjudicator"))
+
+    page = judge.get("queue")
+
+    assert "Is it" in page.text
+    assert not re.search(r"checked|editor-1|jev-|0\.9|90%|" + "|".join(run["id"] for run in runs), page.html)
+    assert list(page.submit("queue").errors) == ["answer"]
+    assert "1 of 100" in page.submit("queue", answer="option:no").text
+    assert "the first answer is final" in page.submit("queue", answer="option:yes").text
+
+
+def test_an_upload_is_not_asked_for_again_when_its_evaluation_is_refused(console, admin):
+    page = console.get("reports")
+    asked = {"csrf": page.fields("evaluations")["csrf"], "name": "cases.csv"}
+    assert "over 1 GB" in console.post("uploads", asked | {"size": 10**9 + 1}).html
+    upload = json.loads(console.post("uploads", asked | {"size": 9}).html)["id"]
+
+    refused = page.submit("evaluations", upload=upload, upload_name="cases.csv")
+
+    assert "has not agreed" in refused.text
+    assert "“cases.csv” is uploaded already" in refused.text
+    assert refused.fields("evaluations")["upload"] == upload

@@ -6,6 +6,7 @@ from base64 import urlsafe_b64encode
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 from types import SimpleNamespace
+from urllib.request import HTTPCookieProcessor, ProxyHandler, build_opener
 
 import jwt
 import pytest
@@ -17,9 +18,11 @@ from draftproof.storage.records import Kind
 from draftproof.storage.table import Span
 from draftproof_cli.main import main
 from draftproof_functions.console import api
+from tests.cli.test_guides import follow
 from tests.support.console import HOME, Visitor, link_for, signed_in
 from tests.support.fixtures import sqlite_only
 from tests.support.lumibase import FakeLumiBase, refusal
+from tests.support.serving import serving
 
 OPEN_TO_ALL = ("invitation", "enter", "sign-in", "sign-out", "<a>")
 PAGES = [
@@ -319,3 +322,20 @@ def test_behind_lumibase_an_adjudicator_is_named_and_not_invited(service, cms):
 
     assert "code=" not in page.html
     assert "Nothing to judge yet" in colleague.get("queue").text
+
+
+@sqlite_only
+def test_a_kill_switch_pressed_after_the_session_ended_says_that_nothing_was_done(service, admin, clock):
+    admin.set_mode("assisted")
+    page = signed_in(service, admin).get("settings")
+    clock.advance(hours=13)
+
+    assert "was not done" in page.submit("turn-off").text
+
+
+def test_the_guides_commands_lead_to_a_signed_in_page(tmp_path, jev):
+    with serving(tmp_path / ".draftproof", jev=jev) as (_, url):
+        link = follow("console.md", tmp_path, url).stdout.strip()
+
+        with build_opener(ProxyHandler({}), HTTPCookieProcessor()).open(link) as page:
+            assert b"Set up your pilot" in page.read()

@@ -1,0 +1,44 @@
+"""The console as a Lambda function, with its synthesized variables and permissions."""
+
+import json
+from urllib.parse import urlsplit
+
+from tests.support.code_flow import SignInIssuer
+from tests.support.console import Visitor
+from tests.support.deployment import PROVIDER_KEY, PUBLIC_URL, deploy
+from tests.support.jobs import by_title, dataset
+from tests.support.machines import Machines
+from tests.support.templates import ISSUER, PROVIDER
+
+
+def test_an_admin_signs_in_at_the_issuer_uploads_to_the_bucket_and_compares(
+    templates, jev, clock, monkeypatch
+):
+    jev.respond = by_title
+    with (
+        SignInIssuer() as issuer,
+        deploy(
+            templates["dev"], clock=clock, addresses={ISSUER: issuer.url, PROVIDER: jev.url}, issuer=issuer
+        ) as aws,
+    ):
+        aws.set_provider_key(PROVIDER_KEY)
+        machines = Machines(aws, monkeypatch)
+        visitor = Visitor(aws, gateway="abc.execute-api.test")
+        back = issuer.authorize(visitor.get("sign-in?back=reports").headers["Location"])
+        page = visitor.get(back.removeprefix(PUBLIC_URL))
+        cases = dataset(6)
+        asked = {"csrf": page.fields("evaluations")["csrf"], "name": "cases.jsonl", "size": len(cases)}
+
+        link = json.loads(visitor.post("uploads", asked).html)
+        assert machines.jobs.transfer("PUT", link["url"], cases)[0] == 200
+        for _ in range(2):
+            page.submit("evaluations", upload=link["id"])
+            machines.settle()
+
+        assert page.headers["Content-Security-Policy"].endswith(f" https://{urlsplit(link['url']).netloc}")
+        chosen = visitor.get("reports").fields("compare")
+        compared = visitor.get(f"compare?before={chosen['before']}&after={chosen['after']}")
+        assert (compared.status, "promo" in compared.text) == (200, True)
+        assert "sandbox" in compared.headers["Content-Security-Policy"]
+        stored = visitor.get(f"jobs/{chosen['after']}/files/report.json").headers["Location"]
+        assert len(json.loads(machines.jobs.transfer("GET", stored)[1])["metrics"]) == 3
