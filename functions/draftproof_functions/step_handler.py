@@ -46,10 +46,10 @@ def take_step(
     turn = Turn(services, work, lambda: closing() or time.monotonic() - began > TURN_SECONDS)
     try:
         result = pipeline.take(name, turn)
-    except JobLostError:
-        raise
     except Exception as error:
         observability.log_failure(error, work.id)
+        if isinstance(error, JobLostError):
+            raise
     else:
         seconds = round(time.monotonic() - began, 3)
         observability.logger.info(

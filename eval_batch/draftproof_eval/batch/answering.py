@@ -58,7 +58,7 @@ class _Sitting:
         # Twice the estimate is seldom used up, and leaves the rest for the other shards.
         self._grant = spending.hold(turn.store, turn.work.id, self._shard, 2 * plan.shard_usd + 0.01)
         self._spent_before = max(self._grant.account.spent_usd, self._stored_usd)
-        self._spent = 0.0
+        self._spent, self._moved = 0.0, False
         self._outages = self._grant.account.outages
         self._served_model: str | None = None
         self._in_doubt: list[bytes] = []
@@ -116,7 +116,7 @@ class _Sitting:
         raise ApiError("DECISION_UPSTREAM", f"The provider is not answering: {cause}")
 
     def _keep(self, line: bytes) -> None:
-        record = decode_record(line)
+        record, self._moved = decode_record(line), True
         self._spent += cost_at(self._source.name, record.input_tokens)
         if record.error and record.attempts >= Limits.max_attempts:
             self._in_doubt.append(line)
@@ -140,7 +140,9 @@ class _Sitting:
                 self._saved_at = time.monotonic()
         except Exception as error:
             self._interruption = error
-        return bool(self._interruption) or len(self._in_doubt) >= _OUTAGE_CASES or self._turn.time_is_up()
+        # However slowly a turn began, it moves the shard forward.
+        paused = self._moved and self._turn.time_is_up()
+        return bool(self._interruption) or len(self._in_doubt) >= _OUTAGE_CASES or paused
 
     def _check(self) -> None:
         self._turn.store.expect(AI_DECISIONS, job_address(self._turn.work.id))

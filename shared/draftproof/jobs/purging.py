@@ -95,7 +95,7 @@ class _Sweeper:
             jobs_before=retention.before,
             dry_run=self._dry_run,
         )
-        counts["keptDrafts"] = 0 if self._dry_run else tidy_kept_drafts(self._store)
+        counts["keptDrafts"] = 0 if self._dry_run else tidy_kept_drafts(self._store, retention.before)
         self._advance(counts, finished=True)
         self._save()
         return True

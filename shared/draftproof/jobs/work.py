@@ -2,6 +2,8 @@
 
 from typing import TYPE_CHECKING, Literal, Protocol, get_args
 
+from pydantic import ConfigDict
+
 from draftproof.models import Model
 
 if TYPE_CHECKING:
@@ -12,6 +14,9 @@ KINDS: tuple[JobKind, ...] = get_args(JobKind)
 
 
 class Work(Model):
+    # An operator can start a purge by hand, and a misspelt `dryRun` must not make it a real one.
+    model_config = ConfigDict(extra="forbid")
+
     id: str = ""
     """The job's. A purge of every site is given one by its first step."""
     site: str | None = None

@@ -1,0 +1,124 @@
+"""Long jobs at full size, on simulated cases, a simulated site and a simulated provider."""
+
+import json
+import os
+import subprocess
+import time
+from datetime import timedelta
+from pathlib import Path
+
+import pytest
+
+from draftproof.clock import utc_now
+from draftproof.storage.bulk import Facts, facts_between
+from draftproof.storage.records import Kind
+from draftproof.storage.site_store import SiteStore
+from draftproof_infra.local.data_folder import DataFolder
+from draftproof_infra.local.wiring import local_services
+from tests.benchmarks import loopback_provider
+from tests.benchmarks.seeded_site import seed
+from tests.support.jobs import without_run_details
+from tests.support.service import SITE, Clock, Service
+from tests.support.serving import DRAFTPROOF, serving
+
+KEY = "dummy-provider-key"
+
+
+def command_line(folder, cases, url):
+    """Its report, and its CPU seconds."""
+    before = os.times()
+    arguments = ["eval", "--dataset", cases, "--out", "local.json"]
+    env = os.environ | {"TYPESAFE_API_KEY": KEY, "TYPESAFE_BASE_URL": url}
+    subprocess.run([DRAFTPROOF, *arguments], cwd=folder, env=env, check=True, capture_output=True)
+    after = os.times()
+    seconds = after.children_user + after.children_system - before.children_user - before.children_system
+    return json.loads((folder / "local.json").read_text()), seconds
+
+
+def usage(process):
+    """CPU seconds and peak megabytes so far, on Linux."""
+    ticks = Path(f"/proc/{process.pid}/stat").read_text().rpartition(")")[2].split()[11:13]
+    status = Path(f"/proc/{process.pid}/status").read_text()
+    return sum(map(int, ticks)) / os.sysconf("SC_CLK_TCK"), int(status.split("VmHWM:")[1].split()[0]) / 1024
+
+
+def under_serve(folder, cases, url):
+    """The report, and the server's CPU seconds and peak megabytes."""
+    data = DataFolder(folder / f"data-{cases.stem}")
+    admin = Service(local_services(data, {}), data.issuer).user("admin", "admin")
+    admin.set_mode("assisted")
+    env = {"TYPESAFE_API_KEY": KEY, "TYPESAFE_BASE_URL": url}
+    with serving(data.path, env=env) as (server, address):
+        idle, _ = usage(server)
+        where = ["--url", address, "--site", SITE, "--token", admin.token]
+        arguments = ["job", "eval", cases, "--max-cost", "50", "--out", folder / "job", *where]
+        subprocess.run([DRAFTPROOF, *arguments], check=True, capture_output=True)
+        seconds, megabytes = usage(server)
+    return json.loads((folder / "job" / "report.json").read_text()), seconds - idle, megabytes
+
+
+def under_moto(folder, cases, url):
+    """The report, and the largest payload in bytes."""
+    from tests.support.deployment import deploy
+    from tests.support.machines import Machines
+    from tests.support.oidc import FakeIssuer
+    from tests.support.templates import ISSUER, PROVIDER, Templates
+
+    with FakeIssuer() as issuer, pytest.MonkeyPatch.context() as monkeypatch:
+        addresses = {ISSUER: issuer.url, PROVIDER: url}
+        with deploy(Templates(folder)["dev"], clock=Clock(), addresses=addresses, issuer=issuer) as deployed:
+            deployed.set_provider_key(KEY)
+            machines = Machines(deployed, monkeypatch)
+            job = machines.jobs.evaluate(cases.read_bytes())
+            return json.loads(machines.jobs.download(job, "report.json")), machines.largest_payload()
+
+
+def batch_equality(folder):
+    """20,000 cases as a job, under `serve` and in the state machine under moto, against the command line."""
+    cases = loopback_provider.write_cases(folder / "cases.jsonl", 20_000)
+    with loopback_provider.serving() as url:
+        local, local_seconds = command_line(folder, cases, url)
+        served, served_seconds, _ = under_serve(folder, cases, url)
+        deployed, payload = under_moto(folder, cases, url)
+    assert (local["totalCases"], local["failedCases"]) == (20_000, 0)
+    assert without_run_details(local) == without_run_details(served) == without_run_details(deployed)
+    return {
+        "reports": "equal",
+        "command line, CPU s": local_seconds,
+        "job under serve, CPU s": served_seconds,
+        "largest payload, bytes": payload,
+    }
+
+
+def batch_million(folder):
+    """A batch evaluation under `serve`: the server's CPU and peak memory."""
+    figures = {}
+    with loopback_provider.serving() as url:
+        for count in (100_000, 1_000_000):
+            cases = loopback_provider.write_cases(folder / f"{count}.jsonl", count)
+            report, seconds, megabytes = under_serve(folder, cases, url)
+            assert (report["totalCases"], report["failedCases"]) == (count, 0)
+            figures[f"{count:,} cases"] = {"CPU s": seconds, "peak MB": megabytes}
+    return figures
+
+
+def purge(folder):
+    """A purge of runs with feedback on SQLite, and the next one, which finds nothing."""
+    figures = {}
+    for count in (10_000, 100_000):
+        data = DataFolder(folder / str(count))
+        seed(data, sessions=count, days=365)
+        clock = Clock(utc_now() + timedelta(days=181))
+        services = local_services(data, {}, clock=clock)
+        for name in ("CPU s", "the next purge, CPU s"):
+            began = time.process_time()
+            services.jobs.purge(services)
+            figures.setdefault(f"{count:,} runs", {})[name] = time.process_time() - began
+        left = facts_between(
+            SiteStore(data.table, SITE, clock), Kind.RUN, Facts, clock() - timedelta(days=600), clock()
+        )
+        assert not list(left)
+    return figures
+
+
+ROWS = (batch_equality, batch_million, purge)
