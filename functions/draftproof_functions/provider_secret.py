@@ -42,22 +42,31 @@ class SecretKeyProvider:
 
     def _fresh(self) -> tuple[Endpoint, JevProvider]:
         if self._current is None or time.monotonic() - self._read_at > _FRESH_SECONDS:
-            endpoint = self._read()
+            try:
+                endpoint = self._read()
+            except ApiError:
+                self._current = None
+                raise
             if self._current is None or self._current[0] != endpoint:
                 self._current = endpoint, JevProvider(endpoint)
             self._read_at = time.monotonic()
         return self._current
 
     def _read(self) -> Endpoint:
+        refusals = self._secrets.exceptions
         try:
             key = self._secrets.get_secret_value(SecretId=self._secret_id).get("SecretString", "")
-        except self._secrets.exceptions.ResourceNotFoundException:
-            # A secret that has never been given a value.
+        except (refusals.ResourceNotFoundException, refusals.InvalidRequestException):
+            # It has never been given a value, or has been deleted. Neither is an outage to ride out.
             key = ""
         except (BotoCoreError, ClientError) as error:
             if self._current:
                 return self._current[0]
             raise ApiError("DECISION_UNAVAILABLE", "The provider's key cannot be read.") from error
+        if key.lstrip().startswith("{"):
+            raise ApiError(
+                "DECISION_NOT_CONFIGURED", "The provider's secret must hold the key as plain text."
+            )
         try:
             if endpoint := endpoint_from_env(self.name, {**self._env, HOSTS[self.name].key_variable: key}):
                 return endpoint

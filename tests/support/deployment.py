@@ -56,11 +56,13 @@ class Deployment(Service):
             function.variables.update({name: str(value) for name, value in variables.items()})
             function.services = None
 
-    def _as_event(self, method, target, headers, body):
-        event = build_event(method, target, headers, body, "127.0.0.1")
-        key = choose_route(self.routes, method, event["rawPath"])
+    def deliver(self, event):
+        key = choose_route(self.routes, event["requestContext"]["http"]["method"], event["rawPath"])
         self.routes_taken.add(key)
-        result = self.lambdas.invoke(self.routes[key], event)
+        return self.lambdas.invoke(self.routes[key], event)
+
+    def _as_event(self, method, target, headers, body):
+        result = self.deliver(build_event(method, target, headers, body, "127.0.0.1"))
         headers = urllib3.HTTPHeaderDict(result["headers"])
         headers.extend([("Set-Cookie", cookie) for cookie in result["cookies"]])
         return Answer(result["statusCode"], headers, result_body(result))

@@ -1,4 +1,4 @@
-"""Holds every API request in the whole suite to its handler's row in the table of grants.
+"""Holds every request and job step in the whole suite to its row in the table of grants.
 
 Most tests run on SQLite and a folder, so each call of a port is judged as the AWS call that it would be.
 That the template's policies are these same statements is a test of its own. An import that a request
@@ -18,17 +18,19 @@ from draftproof.adjudication.kms import KmsKeys
 from draftproof.adjudication.sealing import LocalKeys
 from draftproof.decisions.embedded import EmbeddedProvider
 from draftproof.decisions.jev import JevProvider
+from draftproof.jobs.pipeline import Pipeline
 from draftproof.lumibase.identity import LumiBaseIdentity
 from draftproof.storage.disk import DiskFiles
 from draftproof.storage.dynamodb import DynamoTable
 from draftproof.storage.sqlite import SqliteTable
 from draftproof_functions.web.api import Api
-from draftproof_infra.aws.grants import GRANTS, needs_of
+from draftproof_infra.aws.grants import GRANTS, STEP_NEEDS, needs_of
 from draftproof_infra.aws.needs import Arns, statements
 from draftproof_infra.local.jobs import JobRunner
 from tests.support.iam import Access, allows
 
 _ARNS = Arns("table", "bucket", "secret", "key")
+_READ_KEY = Access("secretsmanager:GetSecretValue", "secret")
 _START = Access("states:StartExecution", "machine")
 
 
@@ -62,9 +64,7 @@ _PORTS = {
         "new_key": lambda _: [Access("kms:GenerateDataKey", "key")],
         "key_for": lambda *_: [Access("kms:Decrypt", "key")],
     },
-    (JevProvider, EmbeddedProvider): {
-        "ask": lambda *_, **__: [Access("secretsmanager:GetSecretValue", "secret")]
-    },
+    (JevProvider, EmbeddedProvider): dict.fromkeys(("prepare", "ask"), lambda *_, **__: [_READ_KEY]),
     (JobRunner,): {"start": lambda *_: [_START]},
 }
 
@@ -79,9 +79,13 @@ _request = threading.local()
 _refused = set()
 
 
+def _needs(name, behind_lumibase):
+    return STEP_NEEDS.get(name) or needs_of(name, behind_lumibase=behind_lumibase)
+
+
 @cache
-def _policy(handler, behind_lumibase):
-    needs = needs_of(handler, behind_lumibase=behind_lumibase)
+def _policy(caller):
+    needs = _needs(*caller)
     starting = {"Effect": "Allow", "Action": _START.action, "Resource": _START.resource}
     return [*statements(needs, _ARNS), *[starting] * needs.controls_jobs]
 
@@ -101,7 +105,7 @@ def _watched(method, asks):
             return method(port, *args, **options)
         if method.__name__ == "delete":
             args = [list(args[0])]
-        denied = (each for each in asks(*args, **options) if not allows(_policy(*caller), each))
+        denied = (each for each in asks(*args, **options) if not allows(_policy(caller), each))
         _refused.update(f"{caller[0]}: {each}" for each in denied)
         return _as(None, method, port, *args, **options)
 
@@ -140,21 +144,25 @@ def _watched_import(name, globals=None, locals=None, fromlist=(), level=0, *, re
             _refused.update(
                 f"{caller[0]}: the import of {library} through {name}"
                 for library in _as(None, _libraries_behind, module)
-                if _IN_GROUPS[library].isdisjoint(GRANTS[caller[0]].libraries)
+                if _IN_GROUPS[library].isdisjoint(_needs(*caller).libraries)
             )
     return real(name, globals, locals, fromlist, level)
 
 
 @pytest.fixture(scope="session", autouse=True)
 def _watching_ports():
-    handle = Api.handle
+    handle, take = Api.handle, Pipeline.take
 
     def handle_under_policy(api, event, context, services):
         caller = (api.name, isinstance(services.identity, LumiBaseIdentity)) if api.name in GRANTS else None
         return _as(caller, handle, api, event, context, services)
 
+    def take_under_policy(pipeline, name, turn):
+        return _as((pipeline.kind, False), take, pipeline, name, turn)
+
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(Api, "handle", handle_under_policy)
+        patch.setattr(Pipeline, "take", take_under_policy)
         patch.setattr(builtins, "__import__", _watched_import)
         for adapters, methods in _PORTS.items():
             for adapter in adapters:
@@ -165,7 +173,7 @@ def _watching_ports():
 
 @pytest.fixture(autouse=True)
 def refused_by_grants():
-    """A test that means to be refused takes the refusals out of this set."""
+    """A test that means to be refused empties this set."""
     _refused.clear()
     yield _refused
     assert not _refused, f"On AWS, infra/draftproof_infra/aws/grants.py would refuse {sorted(_refused)}"

@@ -47,7 +47,7 @@ def accesses(service, operation, parameters):
         return list(_s3(operation, parameters))
     prefix, names = _RESOURCE_PARAMETERS[service]
     (resource,) = (parameters[name] for name in names if name in parameters)
-    return [Access(f"{prefix}:{operation}", resource)]
+    return [Access(f"{prefix}:{'InvokeFunction' if operation == 'Invoke' else operation}", resource)]
 
 
 def allows(statements, access):

@@ -18,6 +18,7 @@ from botocore import signers
 from botocore.client import BaseClient
 from botocore.exceptions import ClientError
 from moto.awslambda.models import LambdaBackend
+from moto.stepfunctions.models import stepfunctions_backends
 
 from draftproof_functions import wiring
 from tests.support import iam
@@ -53,6 +54,10 @@ class Lambdas:
         self.calls = []
         """Of each AWS call: who made it, the operation and its parameters."""
         self.denied = []
+        self.machines = {
+            each.arn: Actor(each.name, role_statements(each.roleArn))
+            for each in stepfunctions_backends[iam.ACCOUNT][iam.REGION].state_machines
+        }
         self.functions = {}
         for each in boto3.client("lambda").get_paginator("list_functions").paginate().search("Functions"):
             module, _, attribute = each["Handler"].rpartition(".")
@@ -122,8 +127,9 @@ class Lambdas:
 
         def checked_call(client, operation, parameters):
             self._check(client, operation, parameters)
-            # What moto does to answer is not the caller's doing.
-            with _acting_as(None):
+            # What moto does to answer is not the caller's doing. An execution's threads act as its machine.
+            starting = operation == "StartExecution"
+            with _acting_as(self.machines[parameters["stateMachineArn"]] if starting else None):
                 return call(client, operation, parameters)
 
         # Whoever uses a signed address acts with the signer's rights.

@@ -21,6 +21,7 @@ ENVIRONMENTS = {
     },
     "staging": {
         "lumibase_url": CMS,
+        "restored_table": "draftproof-restored",
         "studio": {
             "domain": "cms.example.com",
             "certificate_arn": "arn:aws:acm:us-east-1:123456789012:certificate/example",

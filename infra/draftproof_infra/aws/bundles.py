@@ -103,7 +103,7 @@ def _trim(folder: Path) -> None:
 
 
 def _compile(folder: Path, python: str) -> None:
-    # These hold hashes of the scripts in bin/, which would make each machine's bundle a different one.
+    """Lambda cannot write compiled files, and a zip loses the times that the usual kind is checked by."""
     options = ["-q", "-j0", "--invalidation-mode=unchecked-hash", "-s", str(folder), "-p", "/var/task"]
     _run([python, "-I", "-B", "-W", "ignore", "-m", "compileall", *options, str(folder)])
 

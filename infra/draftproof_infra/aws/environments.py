@@ -66,6 +66,9 @@ class Environment(_Section):
     variables: dict[str, str | int] = {}
     """The provider and the platform's limits, by the names they have on one machine."""
 
+    restored_table: Annotated[str, _matching(r"[\w.-]{3,255}", "a table's name")] | None = None
+    """A table made by a restore, to use in place of the stack's own."""
+
     keep_data: bool
     """Point-in-time recovery, deletion protection, and data that outlives the stack."""
     log_days: Literal[7, 14, 30, 60, 90, 180, 365, 731]

@@ -1,17 +1,23 @@
-"""What each API handler may do. A handler with no row here cannot be deployed."""
+"""What each API handler and each job's steps may do. A handler with no row here cannot be deployed."""
 
 from functools import reduce
 from operator import or_
 
 from draftproof.errors import DraftproofError
+from draftproof.jobs.work import JobKind
 from draftproof.storage.records import Kind
 from draftproof_infra.aws.needs import Needs
 
+_UPLOADS, _WORKING, _RESULTS = (f"sites/*/{folder}/*" for folder in ("uploads", "working", "results"))
+_SITE_LISTS = "purges/*"
+PART_LISTS = ("sites/*/working/*/parts.json", _SITE_LISTS)
+_LAMBDA_LIMIT_SECONDS = 900
 _WHOLE_CORE = 1769
 """The memory, in MB, at which Lambda gives a function one whole core."""
 
 GRANTS = {
-    "meta": Needs(table=False),
+    # The OpenAPI document is made by importing every handler.
+    "meta": Needs(table=False, libraries={"statistics", "reports"}),
     "settings": Needs(put={Kind.SETTING, Kind.SETTING_CHANGE}),
     "profiles": Needs(put={Kind.PROFILE, Kind.PROFILE_VERSION}),
     "rollout": Needs(put={Kind.ASSIGNMENT}),
@@ -27,6 +33,7 @@ GRANTS = {
             Kind.KEPT_DRAFT,
         },
         update={Kind.QUOTA},
+        delete={Kind.ITEM_RUN, Kind.RETAKEN_RUN},
         provider=True,
         seals_drafts=True,
     ),
@@ -51,8 +58,8 @@ GRANTS = {
     ),
     "jobs": Needs(
         put={Kind.JOB},
-        put_files={"sites/*/uploads/*", "sites/*/working/*"},
-        get_files={"sites/*/results/*"},
+        put_files={_UPLOADS, _WORKING},
+        get_files={_RESULTS},
         controls_jobs=True,
     ),
 }
@@ -65,6 +72,39 @@ GRANTS["console"] = reduce(
     ),
     Needs(put={Kind.SIGN_IN}, delete={Kind.SIGN_IN}, libraries={"reports"}),
 )
+
+STEP_NEEDS: dict[JobKind, Needs] = {
+    "evaluation": Needs(
+        put={Kind.JOB},
+        update={Kind.JOB},
+        get_files=(_UPLOADS, _WORKING),
+        put_files=(_WORKING, _RESULTS),
+        delete_files=(_WORKING, _RESULTS),
+        provider=True,
+        libraries={"evaluation", "reports"},
+        memory_mb=2048,
+        timeout_seconds=_LAMBDA_LIMIT_SECONDS,
+    ),
+    "report": Needs(
+        put={Kind.JOB, Kind.PILOT, Kind.ADJUDICATION},
+        get_files=(_RESULTS,),
+        put_files=(_RESULTS,),
+        delete_files=(_WORKING, _RESULTS),
+        libraries={"statistics", "reports"},
+        memory_mb=2048,
+        timeout_seconds=_LAMBDA_LIMIT_SECONDS,
+    ),
+    "purge": Needs(
+        put={Kind.JOB, Kind.SITE, Kind.SESSION, Kind.PILOT, Kind.ADJUDICATION},
+        delete={Kind.RUN, Kind.ITEM_RUN, Kind.RETAKEN_RUN, Kind.IDEMPOTENCY, Kind.FEEDBACK}
+        | {Kind.RUN_SESSION, Kind.KEPT_DRAFT, Kind.JOB},
+        get_files=PART_LISTS,
+        put_files=PART_LISTS,
+        delete_files=(_UPLOADS, _WORKING, _RESULTS, _SITE_LISTS),
+        libraries={"statistics"},
+        timeout_seconds=_LAMBDA_LIMIT_SECONDS,
+    ),
+}
 
 _FIRST_USE = Needs(put={Kind.SITE, Kind.SETTING, Kind.SETTING_CHANGE})
 """Behind LumiBase no operator makes a site: the first handler to meet it does, and adopts its setting."""

@@ -82,17 +82,22 @@ class HttpApi(Construct):
         return HttpLambdaIntegration(route.function, function, scope_permission_to_route=False)
 
     def _stage(self) -> apigw.CfnStage:
-        def throttle(route: GatewayRoute) -> dict[str, int]:
-            limit = self._config.editor_throttle if route.busy else self._config.other_throttle
-            return {"ThrottlingRateLimit": limit.per_second, "ThrottlingBurstLimit": limit.burst}
-
+        """A route's own settings outlive it and then block updates, so only those that need them have any."""
+        busy, other = self._config.editor_throttle, self._config.other_throttle
+        own = {route.key: busy for route in self._routes if route.busy} | dict.fromkeys(KILL_SWITCHES, other)
         return apigw.CfnStage(
             self,
             "Stage",
             api_id=self.gateway.api_id,
             stage_name="$default",
             auto_deploy=True,
-            route_settings={route.key: throttle(route) for route in self._routes},
+            default_route_settings=apigw.CfnStage.RouteSettingsProperty(
+                throttling_rate_limit=other.per_second, throttling_burst_limit=other.burst
+            ),
+            route_settings={
+                key: {"ThrottlingRateLimit": limit.per_second, "ThrottlingBurstLimit": limit.burst}
+                for key, limit in own.items()
+            },
             access_log_settings=apigw.CfnStage.AccessLogSettingsProperty(
                 destination_arn=log_group(self, "AccessLogs", self._config).log_group_arn,
                 format=json.dumps(_ACCESS_LOG),

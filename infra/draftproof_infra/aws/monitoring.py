@@ -34,7 +34,7 @@ class Monitoring(Construct):
         gateway: apigw.HttpApi,
         functions: Functions,
         kill_switches: Sequence[lambda_.Function],
-        table: dynamodb.Table,
+        table: dynamodb.ITable,
         machines: Mapping[JobKind, sfn.StateMachine],
     ) -> None:
         super().__init__(scope, name)
@@ -118,7 +118,7 @@ class Monitoring(Construct):
         alarms: list[cloudwatch.Alarm],
         gateway: apigw.HttpApi,
         functions: Functions,
-        table: dynamodb.Table,
+        table: dynamodb.ITable,
         machines: Mapping[JobKind, sfn.StateMachine],
     ) -> None:
         graphs: dict[str, list[cloudwatch.IMetric]] = {

@@ -22,7 +22,10 @@ class Storage(Construct):
     def __init__(self, scope: Construct, name: str, *, config: Environment, public_url: str) -> None:
         super().__init__(scope, name)
         self._config = config
-        self.table = self._table()
+        # The stack keeps its own table beside a restored one, so that a wrong restore can be undone.
+        self.table: dynamodb.ITable = self._table()
+        if config.restored_table:
+            self.table = dynamodb.Table.from_table_name(self, "Restored", config.restored_table)
         self.access_logs = self._bucket(
             "AccessLogs", [s3.LifecycleRule(expiration=Duration.days(config.log_days))], logged_to=None
         )
@@ -33,7 +36,6 @@ class Storage(Construct):
                 s3.LifecycleRule(
                     noncurrent_version_expiration=Duration.days(1), expired_object_delete_marker=True
                 ),
-                s3.LifecycleRule(prefix="purges/", expiration=Duration.days(2)),
             ],
             logged_to=self.access_logs,
         )
@@ -92,7 +94,7 @@ class Storage(Construct):
             versioned=keep and logged_to is not None,
             lifecycle_rules=lifecycle,
             server_access_logs_bucket=logged_to,
-            server_access_logs_prefix=logged_to and "files/",
+            server_access_logs_prefix="files/" if logged_to else None,
             removal_policy=removal_policy(self._config),
             auto_delete_objects=not keep,
         )
