@@ -30,6 +30,7 @@ def main(arguments: list[str]) -> None:
         case ["uv", *rest]:
             command = rest
         case ["test", *rest]:
+            os.chdir(ROOT)
             command = [*run, "--all-extras", "pytest", "--numprocesses=auto", "--dist=loadfile", *rest]
         case _:
             command = [*run, "--no-dev", "draftproof", *arguments]

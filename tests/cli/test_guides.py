@@ -3,25 +3,17 @@
 import json
 import os
 import re
+import shlex
 import subprocess
-from pathlib import Path
+import sys
 
 import pytest
+import urllib3
 
-from tests.support.serving import DRAFTPROOF, serving
+from tests.support.guides import ROOT, follow
+from tests.support.serving import serving
 
-ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
-
-
-def follow(page, folder, url=""):
-    blocks = re.findall(r"```sh\n(.*?)```", (ROOT / "docs" / page).read_text(encoding="utf-8"), re.DOTALL)
-    script = "".join(blocks).replace("http://127.0.0.1:8787", url)
-    env = {**os.environ, "PATH": f"{Path(DRAFTPROOF).parent}{os.pathsep}{os.environ['PATH']}"}
-    command = ["bash", "-eo", "pipefail", "-c", script]
-    shell = subprocess.run(command, cwd=folder, env=env, capture_output=True, text=True, check=False)
-    assert shell.returncode == 0, shell.stdout + shell.stderr
-    return shell
 
 
 def test_the_pilot_guide_leads_to_a_report(tmp_path, jev):
@@ -54,3 +46,31 @@ def test_every_link_leads_somewhere(page):
         target = page.parent / name if name else page
         assert target.exists(), name
         assert not anchor or anchor in anchors(target), anchor
+
+
+def test_the_readmes_commands_work(tmp_path, jev):
+    """The example's answers come from the stand-in, as the embedded model takes a minute over them."""
+    readme = (ROOT / "README.md").read_text(encoding="utf-8")
+    serve, evaluate, tests = (
+        shlex.split(line) for line in re.findall(r"^python3 run.py (.+)", readme, re.MULTILINE)
+    )
+    launcher = [sys.executable, str(ROOT / "run.py")]
+    env = os.environ | {"TYPESAFE_API_KEY": "dummy", "TYPESAFE_BASE_URL": jev.url, "UV_NO_SYNC": "1"}
+
+    def run(*arguments):
+        return subprocess.run(
+            [*launcher, *arguments], cwd=tmp_path, env=env, capture_output=True, text=True, check=True
+        ).stdout
+
+    with subprocess.Popen(
+        [*launcher, *serve, "--port", "0"], cwd=tmp_path, env=env, stdout=subprocess.PIPE
+    ) as service:
+        url = service.stdout.readline().split()[-1].decode()
+        health = urllib3.request("GET", f"{url}/health")
+        service.terminate()
+
+    assert (health.status, service.returncode) == (200, 0)
+    assert "113" in run(*evaluate, "--dry-run")
+    assert "failures: 0" in run(*evaluate, "--provider", "typesafe")
+    assert (tmp_path / "report.html").exists()
+    assert "passed" in run(*tests, "-n0", str(ROOT / "tests/shared/test_protocol.py"))
