@@ -19,7 +19,7 @@ _MOST_GROWTH = MOST_IN_FLIGHT / 2
 
 
 class Window:
-    """The number of cases in hand, which doubles each round trip while replies come in good time.
+    """The number of cases in hand, which triples each round trip while replies come in good time.
 
     A case that waits to be retried keeps its place, so a provider that refuses everything gets no new ones.
     """
@@ -37,7 +37,7 @@ class Window:
             self._was_slow = True
             self.size = max(1.0, self.size - 0.5)
         elif answered:
-            self.size = min(self.most, self.size + (1 / self.size if self._was_slow else 1))
+            self.size = min(self.most, self.size + (1 / self.size if self._was_slow else 2))
 
 
 class Throttle:
@@ -53,7 +53,7 @@ class Throttle:
         self._refused_until: list[float] = []
         self._wait = 0.0
         self._next_turn = 0.0
-        self._paced_since = math.inf
+        self._burst_ends = -math.inf
         self._last_cut = -math.inf
         self._queue = asyncio.Lock()
 
@@ -76,13 +76,16 @@ class Throttle:
             self.rate += min(step, _MOST_GROWTH / self.rate)
 
     def on_refusal(self, sent: float, wait: float, in_hand: int) -> None:
+        # Refusals that the first, unpaced burst brought on say nothing about the rate.
+        if sent < self._burst_ends:
+            return
         now = time.monotonic()
         self._refused_until.append(now + wait)
         self._wait = wait
         if self.rate == math.inf and self._waiting(now) > max(_TOLERATED_REFUSALS, in_hand / 3):
             self.rate = in_hand + sum(then > now - 1 for then in self._replies)
-            self._paced_since = now
-        elif sent > self._paced_since and self._is_crowded(now):
+            self._burst_ends, self._refused_until = now + wait, []
+        elif self.rate < math.inf and self._is_crowded(now):
             self.rate, self._last_cut = max(2.0, self.rate - max(0.5, self.rate / 300)), now
 
     def _is_crowded(self, now: float) -> bool:
