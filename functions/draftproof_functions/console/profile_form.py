@@ -68,7 +68,11 @@ def read(form: Form, earlier: Profile | None) -> tuple[dict[str, Any], Blame]:
     if preset := form.text("preset"):
         request["preset"] = preset
     if preset == "taxonomy":
-        request["presetOptions"]["categories"] = form.lines("categories")
+        # A name may hold a comma, but a new list that is all on one line was meant as several.
+        listed = form.lines("categories")
+        request["presetOptions"]["categories"] = (
+            listed if earlier or len(listed) > 1 else form.names("categories")
+        )
     if preset == "brand-voice" and form.text("voice"):
         request["presetOptions"]["voice"] = form.text("voice")
 

@@ -52,7 +52,7 @@ def standing(report: Report) -> Standing:
         missing=[],
         cautions=[_plainly(each.message) for each in report.cautions if each.id != "simulated"],
         drawings=_drawings(report),
-        tables=_tables(report),
+        splits=_splits(report),
         facts=_facts(report),
         limitations=report.limitations,
     )
@@ -112,7 +112,10 @@ def _verdict(report: Report, gauges: list[Gauge]) -> str:
 
 
 def _detail(report: Report, gauges: list[Gauge]) -> str:
-    passed = f"{sum(gauge.tone == 'good' for gauge in gauges)} of the {len(gauges)} criteria have passed."
+    if all(gauge.tone == "plain" for gauge in gauges):
+        return "No criterion has enough data to be judged."
+    count = sum(gauge.tone == "good" for gauge in gauges)
+    passed = f"{count} of the {len(gauges)} criteria {'has' if count == 1 else 'have'} passed."
     if report.medians.ratio is None or gauges[0].tone == "plain":
         return passed
     return f"{passed} With the assistant, a typical item took {words.time_change(report.medians.ratio)}."
@@ -159,7 +162,7 @@ def _drawings(report: Report) -> list[Drawing]:
     return [Drawing("Time by mode", caption, charts.time_by_mode({"Median": times}))]
 
 
-def _tables(report: Report) -> list[Table]:
+def _splits(report: Report) -> list[Table]:
     splits = report.splits
     by_locale = ["Locale", "Sessions", "Baseline time", "Assisted time", "Suggestions seen", "Rejected"]
     by_run = ["Reviews", "Coverage", "Errors", "Latency (95%)", "Suggestions seen", "Rejected"]

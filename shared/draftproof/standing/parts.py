@@ -114,9 +114,10 @@ class Standing:
     missing: Sequence[str]
     cautions: Sequence[str]
     drawings: Sequence[Drawing]
-    tables: Sequence[Table]
+    splits: Sequence[Table]
     facts: Sequence[tuple[str, str]]
     limitations: Sequence[str]
+    looks: Table | None = None
 
 
 def seconds(milliseconds: float | None) -> float | None:

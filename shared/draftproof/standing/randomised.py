@@ -17,6 +17,7 @@ _STATUSES: dict[str, tuple[str, Tone]] = {
     "fail": ("Failed", "bad"),
     "undecided": ("Undecided", "unsure"),
 }
+_LOOK = ["Look", "Data until", "Pairs", "Editors", "Time ratio", "Interval", "Outcome"]
 _EFFECT = ["Pairs", "Time ratio", "95% interval"]
 _VERDICTS = ["Suggestions seen", "Accepted", "Edited", "Rejected"]
 _MOST_EDITORS_DRAWN = 12
@@ -41,7 +42,8 @@ def standing(report: TrialReport) -> Standing:
         missing=report.missing,
         cautions=_cautions(report),
         drawings=_drawings(report),
-        tables=_tables(report),
+        splits=_splits(report),
+        looks=Table("Looks", _LOOK, [_look_row(look) for look in report.looks]),
         facts=_facts(report),
         limitations=report.limitations,
     )
@@ -177,10 +179,8 @@ def _drawings(report: TrialReport) -> list[Drawing]:
     return drawings
 
 
-def _tables(report: TrialReport) -> list[Table]:
-    looks = ["Look", "Data until", "Pairs", "Editors", "Time ratio", "Interval", "Outcome"]
+def _splits(report: TrialReport) -> list[Table]:
     tables = [
-        Table("Looks", looks, [_look_row(look) for look in report.looks]),
         Table("By editor", ["Pseudonym", *_EFFECT], [[each.name, *_effect(each)] for each in report.editors]),
     ]
     if splits := report.splits:

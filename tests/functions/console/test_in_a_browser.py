@@ -325,7 +325,7 @@ def test_an_identity_provider_signs_a_browser_in(browser, url, service, admin):
 
 def test_the_demo_prints_a_link_that_opens_its_simulated_pilot(browser, table, tmp_path):
     with serving(tmp_path / "demo", "--demo") as (process, _), window(browser) as page:
-        page.goto(next(line for line in process.stdout if "/console/" in line).split()[-1])
+        page.goto(next(line for line in process.stdout if "/enter?" in line).split()[-1])
 
         expect(page.locator("header")).to_contain_text("Simulated data")
         shows(page, "Time per item")

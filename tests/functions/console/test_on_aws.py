@@ -1,6 +1,8 @@
 """The console as a Lambda function, with its synthesized variables and permissions."""
 
 import json
+import subprocess
+import sys
 from urllib.parse import urlsplit
 
 from tests.support.code_flow import SignInIssuer
@@ -42,3 +44,11 @@ def test_an_admin_signs_in_at_the_issuer_uploads_to_the_bucket_and_compares(
         assert "sandbox" in compared.headers["Content-Security-Policy"]
         stored = visitor.get(f"jobs/{chosen['after']}/files/report.json").headers["Location"]
         assert len(json.loads(machines.jobs.transfer("GET", stored)[1])["metrics"]) == 3
+
+
+def test_a_cold_start_of_the_kill_switch_loads_neither_numpy_nor_matplotlib():
+    code = (
+        "import sys, draftproof_functions.console.rendering; print({'numpy', 'matplotlib'} & {*sys.modules})"
+    )
+
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

@@ -1,0 +1,171 @@
+"""The Profiles pages, and trying a draft."""
+
+import pytest
+
+from draftproof.storage.records import Kind
+from draftproof.storage.table import Span
+from tests.support import jev as fake
+from tests.support.console import MARKUP
+from tests.support.fixtures import sqlite_only
+from tests.support.service import QUESTIONS
+from tests.support.trial import register
+
+pytestmark = sqlite_only
+
+
+def profile(admin, key="house"):
+    shown = admin.get(f"/ai/review-profiles/{key}").data
+    return {name: value for name, value in shown.items() if name not in ("id", "version", "createdAt")}
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {
+            "preset": "taxonomy",
+            "presetOptions": {"categories": ["a, b", "c = d", "other"]},
+            "minConfidence": 0.575,
+        },
+        {
+            "preset": "brand-voice",
+            "presetOptions": {"voice": "Dry.\nNever <b>loud</b>."},
+            "collection": "posts",
+        },
+        {"preset": "brand-voice", "questions": {"tone_match": QUESTIONS["quality"]}},
+        {
+            "preset": "taxonomy",
+            "presetOptions": {"categories": ["a"]},
+            "questions": {"category": QUESTIONS["promo"]},
+        },
+        {"preset": "brief-alignment", "sourceField": "body"},
+        {"preset": "brief-alignment"},
+        {
+            "questions": {
+                "odd": {"type": "choice", "instructions": {"k": [1]}, "criteria": {"a = b": "x\ny", "c": {}}}
+            }
+        },
+    ],
+)
+def test_a_version_saved_untouched_is_the_same_profile(console, admin, fields):
+    admin.add_profile(**fields)
+    before = profile(admin)
+
+    page = console.get("profiles/house/edit").submit("profiles/house/edit")
+
+    assert "The same as the version before" in page.text
+    assert profile(admin) == before
+
+
+def test_own_questions_are_read_as_a_person_types_them(console, admin):
+    typed = {
+        "q0": ("click bait", "noul", "Clickbait?", "It teases.\r\n\r\nIt informs.\r\n"),
+        "q1": ("desk", "choice", "Which desk?", "sport = Games, and players\r\n news "),
+        "q2": ("clarity", "score", "How clear?", "muddy\r\nclear"),
+        "q3": ("", "noul", "", ""),
+    }
+    parts = ("name", "type", "text", "answers")
+    fields = {f"{row}_{part}": text for row in typed for part, text in zip(parts, typed[row], strict=True)}
+
+    console.get("new-profile?preset=").submit("new-profile", key=" My Desk ", min_confidence="60", **fields)
+
+    made = profile(admin, "my-desk")
+    assert made["minConfidence"] == 0.6
+    assert {name: question["criteria"] for name, question in made["questions"].items()} == {
+        "click_bait": {"true": "It teases.", "false": "It informs."},
+        "desk": {"sport": "Games, and players", "news": None},
+        "clarity": ["muddy", "clear"],
+    }
+
+
+@pytest.mark.parametrize(
+    ("typed", "meant"),
+    [("sport, food", ["sport", "food"]), ("Food, drink\r\n\r\nsport", ["Food, drink", "sport"])],
+)
+def test_categories_are_taken_by_line_or_from_a_single_line_by_comma(console, admin, typed, meant):
+    console.get("new-profile?preset=taxonomy").submit("new-profile", key="house", categories=typed)
+
+    assert list(profile(admin)["questions"]["category"]["criteria"]) == [*meant, "other", "unknown"]
+
+
+def test_each_mistake_in_a_profile_is_shown_by_its_field(console, admin):
+    typed = {
+        "key": "déjà",
+        "fields": "the title",
+        "min_confidence": "150",
+        "q0_name": "a",
+        "q0_answers": "one",
+    }
+
+    page = console.get("new-profile?preset=").submit("new-profile", **typed)
+
+    assert set(page.errors) == {"key", "fields", "min_confidence", "q0_text", "q0_answers"}
+    assert typed.items() <= page.fields("new-profile").items()
+
+
+def test_a_name_that_is_taken_and_a_version_that_is_stale_are_pointed_out(console, admin):
+    admin.add_profile()
+    stale = console.get("profiles/house/edit")
+    admin.post("/ai/review-profiles/house/versions", {"fields": ["title"], "preset": "brand-voice"})
+
+    assert list(console.get("new-profile?preset=brand-voice").submit("new-profile", key="House").errors) == [
+        "key"
+    ]
+    assert "Someone saved version 2" in stale.submit("profiles/house/edit").text
+    assert profile(admin)["preset"] == "brand-voice"
+
+
+def test_what_changed_names_removed_questions_and_reordered_levels(console, admin):
+    admin.add_profile()
+
+    page = console.get("profiles/house/edit").submit(
+        "profiles/house/edit", q1_remove="on", q2_answers="good\nfair\npoor", fields="title"
+    )
+
+    changes = page.text.partition("What changed")[2]
+    assert "Fields Removed body" in changes
+    assert "Question “promo” Removed Is it promotional?" in changes
+    assert "Question “quality”, reordered" in changes
+    assert "desk" not in changes
+
+
+def test_trying_a_draft_adds_nothing_to_a_pilot_and_stores_no_text(console, service, admin, editor, jev):
+    register(admin)
+    before = admin.metrics(to="2027-04-01")
+
+    page = console.get("profiles/house/try").submit("profiles/house/try", field_body=f"Unseen\r\n{MARKUP}")
+
+    assert jev.requests[0]["state"] == {"body": f"Unseen\n{MARKUP}"}
+    assert "desk sport 85% confidence sport 90% other 10%" in page.text
+    assert "Calibrated, the provider says" in page.text
+    assert "Not enough information" not in page.text
+    assert MARKUP not in page.html
+    assert admin.metrics(to="2027-04-01") | {"generatedAt": 0} == before | {"generatedAt": 0}
+    store = service.store()
+    held = {kind: store.table.range(store.partition(kind, "2027-03"), Span()).rows for kind in Kind}
+    assert [kind for kind in held if held[kind]] == [Kind.AUDIT]
+    assert "Unseen" not in str(held)
+
+
+def test_an_unsure_model_is_shown_as_not_enough_information(console, admin, jev):
+    admin.add_profile(minConfidence=0.7)
+    admin.set_mode("baseline")
+    split = {"0": 0.45, "1": 0.1, "2": 0.45}
+    quality = fake.answer(QUESTIONS["quality"]) | {"probabilities": split, "score": 1.0, "confidence": 0.2}
+    jev.respond = lambda request: fake.reply(request, quality=quality)
+
+    page = console.get("profiles/house/try").submit("profiles/house/try", field_title="Hm")
+
+    assert "Not enough information" in page.text
+    assert "quality fair 20% confidence" in page.text
+
+
+def test_a_draft_is_kept_in_the_form_when_it_cannot_be_tried(console, admin, jev):
+    admin.add_profile()
+    page = console.get("profiles/house/try").submit("profiles/house/try", field_body="\nMy draft")
+    assert ("has not agreed" in page.text, jev.requests) == (True, [])
+
+    admin.set_mode("baseline")
+    jev.respond = lambda request: (500, {})
+    page = page.submit("profiles/house/try")
+
+    assert (page.status, page.fields("profiles/house/try")["field_body"]) == (422, "\r\nMy draft")
