@@ -5,10 +5,8 @@ import os
 import statistics
 import subprocess
 import sys
-import threading
 import time
 from contextlib import contextmanager
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from unittest.mock import patch
 
 from draftproof.clock import timestamp, utc_now
@@ -21,6 +19,7 @@ from draftproof_infra.local.wiring import local_services
 from tests.benchmarks.replayed_dynamodb import Replay
 from tests.benchmarks.seeded_site import seed
 from tests.support.jev import FakeJev
+from tests.support.loopback import LoopbackServer, QuietHandler
 from tests.support.oidc import AUDIENCE, FakeIssuer
 from tests.support.service import QUESTIONS, SITE, Service, over_http
 from tests.support.serving import serving
@@ -71,26 +70,17 @@ def assisted_site(folder, jev):
 def aws_stand_in(replay):
     """Reads come from a store, and writes are acknowledged and dropped."""
 
-    class Handler(BaseHTTPRequestHandler):
+    class Handler(QuietHandler):
         protocol_version = "HTTP/1.1"
-        disable_nagle_algorithm = True
 
         def do_POST(self):
             body = self.rfile.read(int(self.headers["Content-Length"]))
             reading = self.headers["X-Amz-Target"].endswith("BatchGetItem")
             data = replay.reply_to(body) if reading else b'{"Attributes": {}, "SecretString": "dummy"}'
-            self.send_response(200)
-            self.send_header("Content-Length", str(len(data)))
-            self.end_headers()
-            self.wfile.write(data)
+            self.answer(200, data)
 
-        def log_message(self, *_):
-            pass
-
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        yield f"http://127.0.0.1:{server.server_port}"
-        server.shutdown()
+    with LoopbackServer(Handler) as server:
+        yield server.url
 
 
 def cold_start(folder, rounds=11):

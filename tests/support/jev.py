@@ -1,8 +1,8 @@
 """A loopback stand-in for the System One API."""
 
 import json
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+from tests.support.loopback import LoopbackServer, QuietHandler
 
 
 def answer(question, top=0.9):
@@ -26,33 +26,18 @@ def reply(request, *, model="jev-1.14.0", top=0.9, **answers):
     return {"model": model, "answers": given | answers, "usage": {"input_tokens": 100, "output_tokens": 5}}
 
 
-class FakeJev(ThreadingHTTPServer):
+class FakeJev(LoopbackServer):
     """Set `respond` to a function from a request to a reply, or to (status, body[, headers])."""
 
-    request_queue_size = 256
-
     def __init__(self, respond=reply):
-        super().__init__(("127.0.0.1", 0), _Handler)
+        super().__init__(_Handler)
         self.respond = respond
         self.requests = []
         self.headers = []
-        self.url = f"http://127.0.0.1:{self.server_port}"
-
-    def __enter__(self):
-        threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
-        return self
-
-    def __exit__(self, *_):
-        self.shutdown()
-        self.server_close()
-
-    def handle_error(self, request, client_address):
-        """Clients that time out hang up mid-reply."""
 
 
-class _Handler(BaseHTTPRequestHandler):
+class _Handler(QuietHandler):
     protocol_version = "HTTP/1.1"
-    disable_nagle_algorithm = True
 
     def do_POST(self):
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
@@ -60,12 +45,4 @@ class _Handler(BaseHTTPRequestHandler):
         self.server.headers.append(self.headers)
         outcome = self.server.respond(request) if self.path.endswith("/v1/systemone") else (404, {})
         status, body, *headers = outcome if isinstance(outcome, tuple) else (200, outcome)
-        data = body.encode() if isinstance(body, str) else json.dumps(body).encode()
-        self.send_response(status)
-        for name, value in {"Content-Length": len(data), **(headers[0] if headers else {})}.items():
-            self.send_header(name, str(value))
-        self.end_headers()
-        self.wfile.write(data)
-
-    def log_message(self, *_):
-        pass
+        self.answer(status, body if isinstance(body, str) else json.dumps(body), *headers)

@@ -4,10 +4,10 @@ import json
 import secrets
 import threading
 from dataclasses import dataclass, field
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, unquote, urlsplit
 
 from draftproof_infra.local.wiring import local_services
+from tests.support.loopback import LoopbackServer, QuietHandler
 from tests.support.service import QUESTIONS, SITE
 
 DECIDE = {"lumibase_ai_decisions::create": ["*"]}
@@ -64,14 +64,11 @@ def refusal(status, code):
     return status, {"errors": [{"code": code, "message": "refused by the CMS"}]}
 
 
-class FakeLumiBase(ThreadingHTTPServer):
+class FakeLumiBase(LoopbackServer):
     """Set `intercept` to a function from a `Seen` to None, or to a (status, body[, headers]) reply."""
 
-    request_queue_size = 256
-
     def __init__(self):
-        super().__init__(("127.0.0.1", 0), _Handler)
-        self.url = f"http://127.0.0.1:{self.server_port}"
+        super().__init__(_Handler)
         self.sites = {SITE: Site()}
         self.site = self.sites[SITE]
         self.users = {}
@@ -81,17 +78,9 @@ class FakeLumiBase(ThreadingHTTPServer):
         self.closing = threading.Event()
         """Wait on this in `intercept` to hang until the test is over."""
 
-    def __enter__(self):
-        threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
-        return self
-
     def __exit__(self, *_):
         self.closing.set()
-        self.shutdown()
-        self.server_close()
-
-    def handle_error(self, request, client_address):
-        """Clients that time out hang up mid-reply."""
+        super().__exit__()
 
     def connect(self, service, folder, **env):
         """Put the `service` fixture in LumiBase mode. A client is `service.client(cms.sign_in(...))`."""
@@ -226,23 +215,14 @@ def _profiles(site, user, seen, path, query):
     return found[-1] if found else refusal(404, "REVIEW_PROFILE_NOT_FOUND")
 
 
-class _Handler(BaseHTTPRequestHandler):
+class _Handler(QuietHandler):
     protocol_version = "HTTP/1.1"
-    disable_nagle_algorithm = True
 
     def _respond(self):
         sent = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         seen = Seen(self.command, self.path, self.headers, json.loads(sent) if sent else None)
         self.server.requests.append(seen)
         status, body, *headers = self.server.intercept(seen) or self.server.answer(seen)
-        data = body.encode() if isinstance(body, str) else json.dumps(body).encode()
-        self.send_response(status)
-        for name, value in {"Content-Length": len(data), **(headers[0] if headers else {})}.items():
-            self.send_header(name, str(value))
-        self.end_headers()
-        self.wfile.write(data)
+        self.answer(status, body if isinstance(body, str) else json.dumps(body), *headers)
 
     do_GET = do_POST = do_DELETE = _respond
-
-    def log_message(self, *_):
-        pass

@@ -1,14 +1,14 @@
 """A loopback OpenID Connect issuer: discovery, keys, and signed tokens."""
 
 import json
-import threading
 import time
 from functools import cache
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import jwt
 from cryptography.hazmat.primitives.asymmetric import rsa
 from jwt.algorithms import RSAAlgorithm
+
+from tests.support.loopback import LoopbackServer, QuietHandler
 
 AUDIENCE = "draftproof"
 
@@ -18,22 +18,13 @@ def private_key(key_id):
     return rsa.generate_private_key(public_exponent=65537, key_size=2048)
 
 
-class FakeIssuer(ThreadingHTTPServer):
+class FakeIssuer(LoopbackServer):
     """`key_ids` are the published keys. With `outage` set to (status, body), every request gets that."""
 
     def __init__(self, handler=None):
-        super().__init__(("127.0.0.1", 0), handler or IssuerHandler)
-        self.url = f"http://127.0.0.1:{self.server_port}"
+        super().__init__(handler or IssuerHandler)
         self.key_ids = ["first"]
         self.outage = None
-
-    def __enter__(self):
-        threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
-        return self
-
-    def __exit__(self, *_):
-        self.shutdown()
-        self.server_close()
 
     def token(self, user, *, key_id="first", signed_by=None, **claims):
         """A claim given as None is left out."""
@@ -59,16 +50,7 @@ class FakeIssuer(ThreadingHTTPServer):
         return {"/.well-known/openid-configuration": discovery, "/keys": {"keys": keys}}
 
 
-class IssuerHandler(BaseHTTPRequestHandler):
+class IssuerHandler(QuietHandler):
     def do_GET(self):
         document = self.server.documents().get(self.path)
         self.answer(*(self.server.outage or (200 if document else 404, json.dumps(document))))
-
-    def answer(self, status, text):
-        self.send_response(status)
-        self.send_header("Content-Length", str(len(text.encode())))
-        self.end_headers()
-        self.wfile.write(text.encode())
-
-    def log_message(self, *_):
-        pass

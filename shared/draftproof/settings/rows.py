@@ -48,7 +48,7 @@ class SettingRequest(SettingWrite):
         return value
 
 
-class StoredSetting(Record):
+class _Row(Model):
     id: str
     key: str
     value: Value | None
@@ -59,15 +59,12 @@ class StoredSetting(Record):
     updated_by: str
 
 
-class Setting(Model):
-    id: str
+class StoredSetting(_Row, Record):
+    pass
+
+
+class Setting(_Row):
     site_id: str
-    key: str
-    value: Value | None
-    scope: str
-    version: int
-    updated_at: Timestamp
-    updated_by: str
 
 
 def setting_address(key: str) -> Address[StoredSetting]:
