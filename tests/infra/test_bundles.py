@@ -56,7 +56,8 @@ def test_every_route_and_job_runs_from_its_bundle_alone(deployed, target):
     assert deployed.routes_taken == deployed.routes.keys()
 
 
-def test_the_editors_bundle_for_lambda_is_arm64_precompiled_and_light(target):
+def test_the_editors_bundle_for_lambda_is_arm64_precompiled_and_light(target, monkeypatch):
+    monkeypatch.setenv("FORCE_COLOR", "1")  # As the `cdk` command does.
     editors = {
         frozenset(GRANTS[name].libraries)
         for name in ("rollout", "profiles", "reviews", "feedback", "sessions")

@@ -216,7 +216,11 @@ def test_browsers_are_let_in_only_from_the_listed_origins(templates):
     cors = only(templates["prod"], "ApiGatewayV2::Api")["CorsConfiguration"]
 
     assert cors["AllowOrigins"] == ["https://tools.example.com"]
-    assert {"Authorization", "X-Lumi-Site"} <= set(cors["AllowHeaders"])
+    assert {"Authorization", "X-Lumi-Client", "X-Lumi-Site"} <= set(cors["AllowHeaders"])
+    assert (cors["AllowCredentials"], cors["ExposeHeaders"]) == (
+        True,
+        ["ETag", "Retry-After", "X-Request-Id"],
+    )
     assert "CorsConfiguration" not in only(templates["dev"], "ApiGatewayV2::Api")
     assert not [key for key in route_table(templates["prod"]) if key.startswith(("$", "ANY", "OPTIONS"))]
 

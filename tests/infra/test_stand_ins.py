@@ -112,6 +112,6 @@ def test_any_test_whose_request_goes_outside_its_row_is_failed(admin, monkeypatc
 
     assert refused_by_grants == {
         "audit: dynamodb:PutItem on harbour#member#",
-        "audit: the import of numpy through draftproof.statistics",
+        "audit: the import of numpy",
     }
     refused_by_grants.clear()

@@ -142,7 +142,7 @@ def _watched_import(name, globals=None, locals=None, fromlist=(), level=0, *, re
     if caller and (globals or {}).get("__name__", "").startswith("draftproof"):
         for module in (name, *(f"{name}.{part}" for part in fromlist or ())):
             _refused.update(
-                f"{caller[0]}: the import of {library} through {name}"
+                f"{caller[0]}: the import of {library}"
                 for library in _as(None, _libraries_behind, module)
                 if _IN_GROUPS[library].isdisjoint(_needs(*caller).libraries)
             )

@@ -2,6 +2,7 @@
 
 import json
 import time
+from collections import defaultdict
 from datetime import UTC, datetime, timedelta
 from urllib.parse import unquote, urlsplit
 
@@ -20,11 +21,14 @@ def take_tour(deployed):
     sample_id = _adjudicate(deployed, admin)
     job_id = _run_jobs(deployed, admin)
     pilot_id = _register_pilot(admin, editor)
-    _browse(
-        deployed,
-        admin,
-        {"sample_id": sample_id, "job_id": job_id, "pilot_id": pilot_id, "name": "report.html"},
-    )
+    named = {
+        "site": SITE,
+        "key": "house",
+        "sample_id": sample_id,
+        "pilot_id": pilot_id,
+        "name": "report.html",
+    }
+    _browse(deployed, admin, defaultdict(lambda: job_id, named))
     _switch_off(admin, editor)
 
 
@@ -139,7 +143,7 @@ def _browse(deployed, admin, segments):
     token = {"csrf": browser.get("settings").fields("turn-off")["csrf"]}
     pages = [route for route in console.api.routes if route.path.startswith("/console")]
     for route in sorted(pages, key=lambda route: (route.method, route.path.endswith("sign-out"))):
-        path = route.template.format(site=SITE, key="house", **segments)
+        path = route.template.format_map(segments)
         page = browser.post(path, token) if route.method == "POST" else browser.get(path)
         assert page.status < 500, (route.method, path, page.text)
         assert page.status != 401 or path.endswith(("enter", "callback")), (route.method, path)

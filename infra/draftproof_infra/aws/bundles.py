@@ -114,7 +114,8 @@ def _uv(*arguments: str, given: str | None = None) -> str:
         uv := os.environ.get("UV") or shutil.which("uv") or shutil.which("uv", path=PROJECT / ".tools/bin")
     ):
         raise InputError("Bundling needs uv. Run `cdk` from a clone of draftproof, whose cdk.json brings it.")
-    return _run([uv, "--quiet", *arguments], given)
+    # The `cdk` command forces colour on, and colour codes would get into the exported requirements.
+    return _run([uv, "--quiet", "--color=never", *arguments], given)
 
 
 def _run(command: list[str], given: str | None = None) -> str:

@@ -19,6 +19,7 @@ _REQUEST_HEADERS = [
     "Content-Type",
     "Idempotency-Key",
     "If-Match",
+    "X-Lumi-Client",
     "X-Lumi-Site",
     "X-Request-Id",
 ]
@@ -112,6 +113,7 @@ class HttpApi(Construct):
             allow_origins=list(self._config.cors_origins),
             allow_methods=[apigw.CorsHttpMethod[method] for method in methods],
             allow_headers=_REQUEST_HEADERS,
+            allow_credentials=True,
             expose_headers=["ETag", "Retry-After", "X-Request-Id"],
             max_age=Duration.hours(1),
         )
