@@ -11,52 +11,13 @@ from constructs import Construct
 from draftproof import jsontext
 from draftproof.jobs.step_functions import machine_variable
 from draftproof.jobs.work import KINDS, JobKind
-from draftproof.storage.records import Kind
 from draftproof_functions.step_handler import pipeline_module, pipeline_of
 from draftproof_infra.aws.environments import Environment
 from draftproof_infra.aws.findings import acknowledge, acknowledge_wildcard
 from draftproof_infra.aws.functions import Functions
+from draftproof_infra.aws.grants import PART_LISTS, STEP_NEEDS
 from draftproof_infra.aws.jobs_states import States
-from draftproof_infra.aws.needs import Needs
 from draftproof_infra.aws.storage import Storage
-
-_UPLOADS, _WORKING, _RESULTS = (f"sites/*/{folder}/*" for folder in ("uploads", "working", "results"))
-_SITE_LISTS = "purges/*"
-_PART_LISTS = ("sites/*/working/*/parts.json", _SITE_LISTS)
-_LAMBDA_LIMIT_SECONDS = 900
-
-STEP_NEEDS: dict[JobKind, Needs] = {
-    "evaluation": Needs(
-        put={Kind.JOB},
-        update={Kind.JOB},
-        get_files=(_UPLOADS, _WORKING),
-        put_files=(_WORKING, _RESULTS),
-        delete_files=(_WORKING, _RESULTS),
-        provider=True,
-        libraries={"evaluation", "reports"},
-        memory_mb=2048,
-        timeout_seconds=_LAMBDA_LIMIT_SECONDS,
-    ),
-    "report": Needs(
-        put={Kind.JOB, Kind.PILOT, Kind.ADJUDICATION},
-        get_files=(_RESULTS,),
-        put_files=(_RESULTS,),
-        delete_files=(_WORKING, _RESULTS),
-        libraries={"statistics", "reports"},
-        memory_mb=2048,
-        timeout_seconds=_LAMBDA_LIMIT_SECONDS,
-    ),
-    "purge": Needs(
-        put={Kind.JOB, Kind.SITE, Kind.SESSION, Kind.PILOT, Kind.ADJUDICATION},
-        delete={Kind.RUN, Kind.ITEM_RUN, Kind.RETAKEN_RUN, Kind.IDEMPOTENCY, Kind.FEEDBACK}
-        | {Kind.RUN_SESSION, Kind.KEPT_DRAFT, Kind.JOB},
-        get_files=_PART_LISTS,
-        put_files=_PART_LISTS,
-        delete_files=(_UPLOADS, _WORKING, _RESULTS, _SITE_LISTS),
-        libraries={"statistics"},
-        timeout_seconds=_LAMBDA_LIMIT_SECONDS,
-    ),
-}
 
 _LONGEST_DAYS: dict[JobKind, int] = {"evaluation": 7, "report": 1, "purge": 1}
 _SCRATCH_MB = 4096
@@ -108,7 +69,7 @@ class Jobs(Construct):
 
     def _confine(self, machine: sfn.StateMachine, function: lambda_.Function) -> None:
         bucket = self._storage.bucket
-        lists = [bucket.arn_for_objects(pattern) for pattern in _PART_LISTS]
+        lists = [bucket.arn_for_objects(pattern) for pattern in PART_LISTS]
         # The map's reader is granted the whole bucket, which holds drafts.
         machine.add_to_role_policy(
             iam.PolicyStatement(effect=iam.Effect.DENY, actions=["s3:GetObject"], not_resources=lists)
