@@ -79,14 +79,16 @@ def statements(needs: Needs, arns: Arns) -> list[Statement]:
 
 
 def _table(needs: Needs, arn: str) -> Iterator[Statement]:
-    """A transaction has no action of its own: each of its parts is judged as the single write it is."""
+    """A transaction has no action of its own: it needs those of its parts."""
     if needs.table:
         hidden = PRIVATE_KINDS - {*needs.read, *needs.put, *needs.update, *needs.delete}
         reading = _allow(["dynamodb:BatchGetItem", "dynamodb:Query"], [arn])
         yield reading | (_partitions("StringNotLike", hidden) if hidden else {})
-    for action, kinds in {"Put": needs.put, "Update": needs.update, "Delete": needs.delete}.items():
-        if kinds:
-            yield _allow([f"dynamodb:{action}Item"], [arn]) | _partitions("StringLike", kinds)
+    # One transaction can put and delete, and AWS does not say that each part is judged by its own key alone.
+    if writes := ["dynamodb:PutItem"] * bool(needs.put) + ["dynamodb:DeleteItem"] * bool(needs.delete):
+        yield _allow(writes, [arn]) | _partitions("StringLike", {*needs.put, *needs.delete})
+    if needs.update:
+        yield _allow(["dynamodb:UpdateItem"], [arn]) | _partitions("StringLike", needs.update)
 
 
 def _partitions(test: str, kinds: Collection[Kind]) -> Statement:
