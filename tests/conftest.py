@@ -38,4 +38,9 @@ def refuse_other_hosts(event, arguments):
 
 sys.addaudithook(refuse_other_hosts)
 
-pytest_plugins = ["tests.support.fixtures", "tests.support.aws_fixtures", "tests.support.job_fixtures"]
+pytest_plugins = [
+    "tests.support.fixtures",
+    "tests.support.aws_fixtures",
+    "tests.support.job_fixtures",
+    "tests.support.grants_watch",
+]
