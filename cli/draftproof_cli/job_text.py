@@ -54,7 +54,8 @@ def _evaluation(summary: Job) -> Iterator[str]:
 
 
 def _report(summary: Job) -> Iterator[str]:
-    yield f"Decision ({summary['protocolVersion']}): {summary['decision']}. {summary['decisionReason']}"
+    basis = summary["protocolVersion"] + (", simulated data" if summary["simulated"] else "")
+    yield f"Decision ({basis}): {summary['decision']}. {summary['decisionReason']}"
 
 
 def _purge(summary: Job) -> Iterator[str]:

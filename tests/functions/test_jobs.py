@@ -31,7 +31,7 @@ def test_a_report_holds_the_whole_pilot_and_the_metrics_that_it_came_from(jobs, 
     assert stored == served
     assert stored["sampleCounts"]["assistedSessions"] == 2
     assert json.loads(jobs.download(job, "metrics.json"))["suggestions"] == served["metrics"]["suggestions"]
-    assert job["summary"]["decision"] == "insufficient_data"
+    assert (job["summary"]["decision"], job["summary"]["simulated"]) == ("insufficient_data", False)
     assert b"insufficient_data" in jobs.download(job, "report.md")
     assert b"<html" in jobs.download(job, "report.html")
 

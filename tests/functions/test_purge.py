@@ -6,12 +6,14 @@ import pytest
 from draftproof.access.sites import get_site
 from draftproof.clock import timestamp
 from draftproof.jobs.pipeline import JobLostError
+from draftproof.jobs.retention import Retention
 from draftproof.jobs.work import Work
 from draftproof.storage.records import MONTHLY, Kind
 from draftproof.storage.table import Span
 from draftproof_functions import step_handler
 from draftproof_functions.purge_steps import pipeline as purge
 from draftproof_functions.step_handler import StepFailedError, take_step
+from tests.support.adjudication import keep_drafts
 from tests.support.faults import FAULTS, with_fault
 from tests.support.fixtures import sqlite_only
 from tests.support.jev import reply
@@ -210,3 +212,34 @@ def test_a_site_that_was_not_swept_fails_the_purge(service, admin):
 
     with pytest.raises(JobLostError, match="1 of 1 sites"):
         take_step(purge, "sum-up", service.services, work)
+
+
+@sqlite_only
+def test_a_shortened_retention_takes_kept_drafts_too(jobs, service, admin, editor, clock):
+    assert keep_drafts(admin).status == 200
+    reviewed(editor, 1)
+    clock.advance(days=3)
+    assert jobs.purge()["summary"]["keptDrafts"] == 0
+    service.configure(retention_days=2)
+
+    jobs.purge(dryRun=True)
+    assert rows(service.store(), Kind.KEPT_DRAFT)
+
+    assert jobs.purge()["summary"]["keptDrafts"] == 1
+    assert rows(service.store(), Kind.KEPT_DRAFT) == {}
+
+
+@sqlite_only
+def test_a_cancelled_purge_deletes_no_more(jobs, service, admin, editor, clock, monkeypatch):
+    reviewed(editor, 1)
+    clock.advance(days=181)
+    mark = Retention.mark
+
+    def cancel_during_the_first_batch(retention):
+        admin.post(f"/ai/jobs/{admin.get('/ai/jobs').data[0]['id']}/cancel")
+        mark(retention)
+
+    monkeypatch.setattr(Retention, "mark", cancel_during_the_first_batch)
+
+    assert jobs.purge()["status"] == "cancelled"
+    assert len(rows(service.store(), Kind.RUN, Kind.FEEDBACK)) == 2

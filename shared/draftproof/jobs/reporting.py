@@ -46,7 +46,8 @@ def render(turn: Turn) -> Work:
         turn.results.put("metrics.json", _json(document["metrics"]))
     turn.results.put("report.md", markdown.encode(errors="backslashreplace"))
     turn.results.put("report.html", render_html(report).encode(errors="backslashreplace"))
-    return turn.succeed({name: document[name] for name in ("protocolVersion", "decision", "decisionReason")})
+    brief = {name: document[name] for name in ("protocolVersion", "decision", "decisionReason")}
+    return turn.succeed(brief | {"simulated": report.simulated})
 
 
 def _order(turn: Turn) -> ReportOrder:
