@@ -138,6 +138,7 @@ def _libraries_behind(module):
 
 
 def _watched_import(name, globals=None, locals=None, fromlist=(), level=0, *, real=builtins.__import__):
+    __tracebackhide__ = True
     caller = getattr(_request, "caller", None)
     if caller and (globals or {}).get("__name__", "").startswith("draftproof"):
         for module in (name, *(f"{name}.{part}" for part in fromlist or ())):
