@@ -26,6 +26,7 @@ _LEFT_COOKIE = "signed-out"
 """The issuer may still remember them, so the next sign-in asks it not to."""
 _SITE_COOKIE = "site"
 _SITE_SECONDS = 365 * 86_400
+_SPENT = "That link has been used already, or has expired."
 _RESUMABLE = ("pilot", "settings", "profiles", "adjudicate", "queue", "reports")
 
 
@@ -70,11 +71,11 @@ def get_invitation(browser: Browser, site: str) -> Reply:
 def enter(browser: Browser, site: str) -> Reply:
     store = site_store(browser, site)
     code = browser.form.text("code") if browser.posting else browser.query.get("code", "")
-    if holder := passes.use_link(store, code):
-        return _signed_in(browser, site, holder)
+    if holder := passes.link_holder(store, code):
+        return _signed_in(browser, site, holder, link=code)
     if passes.session_holder(store, browser.cookie(SESSION_COOKIE)):
         return replies.redirect(site_path(site))
-    return sign_in_page(browser, site, "That link has been used already, or has expired.")
+    return sign_in_page(browser, site, _SPENT)
 
 
 @open_page("GET", f"{SITE_PATH}/sign-in")
@@ -119,7 +120,9 @@ def sign_out(browser: Browser, site: str) -> Reply:
     return reply
 
 
-def _signed_in(browser: Browser, site: str, holder: Holder, wanted: str = "") -> Reply:
+def _signed_in(
+    browser: Browser, site: str, holder: Holder, wanted: str = "", *, link: str | None = None
+) -> Reply:
     try:
         call = admit(browser.services, site, holder.token, browser.request_id)
     except ApiError as error:
@@ -131,8 +134,10 @@ def _signed_in(browser: Browser, site: str, holder: Holder, wanted: str = "") ->
         return replies.html("stranger.html", values, status=403)
     if earlier := browser.cookie(SESSION_COOKIE):
         passes.end_session(call.store, earlier)
+    if not (session := passes.start_session(call.store, holder, link)):
+        return sign_in_page(browser, site, _SPENT)
     cookies = [
-        browser.set_cookie(SESSION_COOKIE, passes.start_session(call.store, holder), path=site_path(site)),
+        browser.set_cookie(SESSION_COOKIE, session, path=site_path(site)),
         browser.set_cookie(_SITE_COOKIE, site, path="/console", seconds=_SITE_SECONDS),
         browser.set_cookie(_LEFT_COOKIE, "", path="/console"),
     ]

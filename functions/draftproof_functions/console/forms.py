@@ -35,6 +35,10 @@ class Form:
         """Separated by commas, semicolons or lines, and each once."""
         return list(dict.fromkeys(filter(None, map(str.strip, re.split(r"[,;\n]", self.text(name))))))
 
+    def prose(self) -> list[str]:
+        """What would take a while to type again. Tokens, ids and choices are all single words."""
+        return [text for name in self.values if len((text := self.text(name)).split()) > 1]
+
     def number(self, name: str, lowest: float, highest: float, *, whole: bool = False) -> float:
         """A field that holds none is marked, and counts as `lowest` so that the others get checked too."""
         try:

@@ -104,12 +104,9 @@ def _own_questions(form: Form, earlier: QuestionSet) -> tuple[QuestionSet, Blame
         key, kind = "_".join(form.text(f"{row}_name").split()), form.text(f"{row}_type")
         if key in questions:
             form.refuse(f"{row}_name", "Another question has this name.")
-        # The API can store what this form cannot spell, such as an object. Untouched, it stays as it is.
-        stored = as_typed(earlier[key]) if key in earlier else {}
-        untouched = stored and all(
-            form.text(f"{row}_{part}") == text.replace("\r\n", "\n").strip() for part, text in stored.items()
+        questions[key] = _question(form, row) | (
+            _untouched(form, row, earlier[key]) if key in earlier else {}
         )
-        questions[key] = earlier[key] if untouched else _question(form, row)
         blame |= {
             f"questions.{key}": (f"{row}_name", "Use up to 64 letters (a to z), digits, spaces or hyphens."),
             f"questions.{key}.type": (f"{row}_type", "Choose a kind of answer."),
@@ -120,6 +117,16 @@ def _own_questions(form: Form, earlier: QuestionSet) -> tuple[QuestionSet, Blame
             f"questions.{key}.criteria": (f"{row}_answers", _ANSWERS_WANTED.get(kind, "")),
         }
     return questions, blame
+
+
+def _untouched(form: Form, row: str, earlier: Mapping[str, Any]) -> dict[str, Any]:
+    """The API can store what this form cannot spell, such as an object or a level of two lines."""
+    same = {
+        part: form.text(f"{row}_{part}") == text.replace("\r\n", "\n").strip()
+        for part, text in as_typed(earlier).items()
+    }
+    kept = {"instructions": same["text"], "criteria": same["type"] and same["answers"]}
+    return {name: earlier.get(name) for name, keep in kept.items() if keep}
 
 
 def _question(form: Form, row: str) -> dict[str, Any]:

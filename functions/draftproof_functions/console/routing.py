@@ -88,7 +88,14 @@ def sign_in_page(
 ) -> Reply:
     back = browser.event.headers.get("referer", "") if browser.posting else browser.event.raw_path
     by_issuer = bool(browser.services.console.client_id)
-    values = {"site": site, "base": site_path(site), "why": why, "back": back, "lost": lost}
+    values: dict[str, object] = {
+        "site": site,
+        "base": site_path(site),
+        "why": why,
+        "back": back,
+        "lost": lost,
+    }
+    values["typed"] = browser.form.prose() if lost else []
     return replies.html(
         "sign_in.html", {**values, "by_issuer": by_issuer, "origin": browser.origin}, status=status
     )

@@ -15,7 +15,7 @@ from cryptography.fernet import Fernet
 
 from draftproof.clock import Timestamp, timestamp
 from draftproof.models import Model
-from draftproof.storage.records import Address, Kind, Record, create, remove, replace
+from draftproof.storage.records import Address, Kind, Record, Write, create, remove, replace
 from draftproof.storage.site_store import SiteStore
 from draftproof.storage.table import ConditionFailedError
 
@@ -56,20 +56,24 @@ def make_link(
     )
 
 
-def use_link(store: SiteStore, secret: str) -> Holder | None:
-    """Of two browsers that race for a link, one gets it."""
-    if not (stored := store.load(_address("link", secret))):
+def link_holder(store: SiteStore, secret: str) -> Holder | None:
+    sealed = store.get(_address("link", secret))
+    return _unseal(sealed, secret) if sealed else None
+
+
+def start_session(store: SiteStore, holder: Holder, link: str | None = None) -> str | None:
+    """A link is spent in the same write, so an outage cannot waste it. None if another browser won it."""
+    if link is None:
+        return _seal(store, "session", holder, SESSION_LIFETIME)
+    stored = store.load(_address("link", link))
+    if not stored or not stored.value.token:
         return None
+    # Written over and not deleted, so that a write which the SDK repeats can tell that it won.
+    spent = replace(stored, _Sealed(token="", name=None), expires=store.clock())
     try:
-        # Written over and not deleted, so that a write which the SDK repeats can tell that it won.
-        store.write(replace(stored, _Sealed(token="", name=None), expires=store.clock()))
+        return _seal(store, "session", holder, SESSION_LIFETIME, spent)
     except ConditionFailedError:
         return None
-    return _unseal(stored.value, secret)
-
-
-def start_session(store: SiteStore, holder: Holder) -> str:
-    return _seal(store, "session", holder, SESSION_LIFETIME)
 
 
 def session_holder(store: SiteStore, secret: str) -> Holder | None:
@@ -86,10 +90,10 @@ def form_token(secret: str) -> str:
     return _derive(secret, "form").hex()
 
 
-def _seal(store: SiteStore, purpose: Purpose, holder: Holder, lifetime: timedelta) -> str:
+def _seal(store: SiteStore, purpose: Purpose, holder: Holder, lifetime: timedelta, *also: Write) -> str:
     secret = secrets.token_urlsafe(32)
     sealed = _Sealed(token=_cipher(secret).encrypt(holder.token.encode()).decode(), name=holder.name)
-    store.write(create(_address(purpose, secret), sealed, expires=store.clock() + lifetime))
+    store.write(create(_address(purpose, secret), sealed, expires=store.clock() + lifetime), *also)
     return secret
 
 

@@ -56,6 +56,19 @@ def test_a_version_saved_untouched_is_the_same_profile(console, admin, fields):
     assert profile(admin) == before
 
 
+def test_rewording_a_question_leaves_its_answers_as_they_were(console, admin):
+    levels = ["Poor.\nRewrite it.", "Good."]
+    admin.add_profile(questions={"quality": {"type": "score", "instructions": "Good?", "criteria": levels}})
+
+    console.get("profiles/house/edit").submit("profiles/house/edit", q0_text="How good?")
+
+    assert profile(admin)["questions"]["quality"] == {
+        "type": "score",
+        "instructions": "How good?",
+        "criteria": levels,
+    }
+
+
 def test_own_questions_are_read_as_a_person_types_them(console, admin):
     typed = {
         "q0": ("click bait", "noul", "Clickbait?", "It teases.\r\n\r\nIt informs.\r\n"),

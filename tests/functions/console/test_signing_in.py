@@ -19,7 +19,7 @@ from draftproof.storage.table import Span
 from draftproof_cli.main import main
 from draftproof_functions.console import api
 from tests.cli.test_guides import follow
-from tests.support.console import HOME, Visitor, link_for, signed_in
+from tests.support.console import HOME, MARKUP, Visitor, link_for, signed_in
 from tests.support.fixtures import sqlite_only
 from tests.support.lumibase import FakeLumiBase, refusal
 from tests.support.serving import serving
@@ -331,6 +331,18 @@ def test_a_kill_switch_pressed_after_the_session_ended_says_that_nothing_was_don
     clock.advance(hours=13)
 
     assert "was not done" in page.submit("turn-off").text
+
+
+@sqlite_only
+def test_what_was_written_as_the_session_ended_is_handed_back_as_text(service, admin, clock):
+    page = signed_in(service, admin).get("new-profile?preset=brand-voice")
+    clock.advance(hours=13)
+
+    ended = page.submit("new-profile", voice=f"Dry, and never {MARKUP}")
+
+    assert (ended.status, f"Dry, and never {MARKUP}" in ended.text) == (401, True)
+    assert MARKUP not in ended.html
+    assert page.fields("new-profile")["csrf"] not in ended.html
 
 
 def test_the_guides_commands_lead_to_a_signed_in_page(tmp_path, jev):
