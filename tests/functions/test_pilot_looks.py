@@ -88,6 +88,22 @@ def test_no_effect_is_shown_before_a_look_and_none_moves_between_looks(newsroom,
 
 
 @sqlite_only
+def test_what_is_missing_promises_nothing_before_the_next_look(newsroom, report, monkeypatch):
+    monkeypatch.setattr("draftproof.trials.enrolment.coin", itertools.cycle([True, False]).__next__)
+    newsroom.work(days=2)
+
+    wait, *missing = report()["missing"]
+
+    assert wait == (
+        "Look 2 of 3 needs 12 complete pairs, and there are 6. "
+        "The verdict cannot change until it has them, or 30 Apr 2027 is over."
+    )
+    said = {line.partition(":")[0]: line for line in missing}
+    assert said["Coverage"].endswith("more completed runs, which the plan's last look should have.")
+    assert said["Slow runs"].endswith("more runs, which is more than this pilot will collect.")
+
+
+@sqlite_only
 def test_a_look_asked_for_late_covers_only_its_own_days(newsroom, report):
     newsroom.work(days=5)
 

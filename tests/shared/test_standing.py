@@ -12,6 +12,9 @@ from draftproof.pilots.metrics import Origin, RunTally, Tally, summarise
 from draftproof.pilots.report import AdjudicationCount, build_report
 from draftproof.pilots.window import parse_window
 from draftproof.standing.html import render_html, standing_of
+from draftproof.trials import wording
+from draftproof.trials.criteria import judge
+from draftproof.trials.plan import Thresholds
 from tests.support.console import MARKUP
 
 NOW = datetime(2027, 3, 1, tzinfo=UTC)
@@ -44,6 +47,12 @@ def test_the_verdict_is_one_sentence_that_follows_the_decision(changes, decision
     assert (standing.decision, verdict in standing.verdict) == (decision, True)
 
 
+def test_a_before_and_after_saving_is_not_put_down_to_the_assistant():
+    assert standing_of(report()).detail.endswith(
+        "40% less time in the assisted phase. This kind of pilot cannot show that the assistant caused it."
+    )
+
+
 def test_a_rates_interval_is_wilsons():
     rejection = standing_of(report(rejected=56)).gauges[1]
 
@@ -65,6 +74,12 @@ def test_a_near_miss_is_not_rounded_to_its_threshold():
     time = standing_of(report(assisted_ms=80_040)).gauges[0]
 
     assert (time.status, time.show(time.estimate), time.requirement) == ("Failed", "0.8004", "at most 0.80")
+
+
+def test_a_randomised_pilots_near_miss_is_not_rounded_to_its_threshold_in_words_either():
+    time = judge("time_ratio", Thresholds(), None).model_copy(update={"low": 0.6, "high": 0.8004})
+
+    assert (wording.interval(time), wording.requirement(time)) == ("0.60 to 0.8004", "at most 0.80")
 
 
 def test_markup_in_a_locale_provider_or_profile_stays_text():

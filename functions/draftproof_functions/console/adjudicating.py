@@ -8,9 +8,10 @@ from draftproof import jsontext
 from draftproof.access import adjudicators
 from draftproof.access.callers import Need
 from draftproof.adjudication import queue
+from draftproof.adjudication.cms import has_cms
 from draftproof.adjudication.export import labelled_cases
 from draftproof.adjudication.keeping import KEEPING, Keeping, set_keeping
-from draftproof.adjudication.status import has_cms, overview
+from draftproof.adjudication.status import overview, why_no_draw
 from draftproof.adjudication.wording import result_lines
 from draftproof.errors import ApiError
 from draftproof.services import Call
@@ -128,13 +129,14 @@ def download_labels(visit: Visit, sample_id: str) -> Reply:
 
 
 def _show(visit: Visit, form: Form | None = None, invited: object = None) -> Reply:
-    call = visit.call
+    call, open_pilot = visit.call, visit.call.store.get(OPEN_PILOT)
     return visit.show(
         "adjudicate.html",
         form,
         overview=overview(call),
         result_lines=result_lines,
-        open_pilot=call.store.get(OPEN_PILOT),
+        open_pilot=open_pilot,
+        no_draw=open_pilot and why_no_draw(call, open_pilot),
         has_cms=has_cms(call),
         people=adjudicators.list_adjudicators(call.store, PageQuery()).items,
         invites=local_issuer(call.services) is not None,

@@ -11,6 +11,7 @@ from draftproof.reviews.profiles import list_profiles
 from draftproof.settings.ai_decisions import AiDecisions
 from draftproof.settings.rows import read_ai_decisions
 from draftproof.storage.paging import PageQuery
+from draftproof.trials.enrolment import OPEN_PILOT
 from draftproof.trials.registration import get_pilot
 from draftproof_functions.console import replies
 from draftproof_functions.console.adjudicating import nothing_to_judge_from
@@ -76,7 +77,8 @@ def _show(visit: Visit, asked: str, form: Form | None = None) -> Reply:
     from draftproof.standing.html import standing_of
     from draftproof.standing.parts import Step
 
-    standing, blocked = standing_of(report), _blocked_by(setting, report)
+    randomised = opened.collections if (opened := store.get(OPEN_PILOT)) else []
+    standing, blocked = standing_of(report), _blocked_by(setting, report, randomised)
     return visit.show(
         "pilot_page.html",
         form,
@@ -88,6 +90,7 @@ def _show(visit: Visit, asked: str, form: Form | None = None) -> Reply:
         trial=None if isinstance(report, Report) else report,
         pilots=pilots,
         chosen=chosen,
+        assisted_afterwards=[each for each in randomised if setting.mode_of(each) == "assisted"],
     )
 
 
@@ -106,7 +109,7 @@ def _has_data(report: Report) -> bool:
     return bool(counts.baseline_sessions or counts.assisted_sessions or report.splits.by_provider)
 
 
-def _blocked_by(setting: AiDecisions, report: "Report | TrialReport") -> str | None:
+def _blocked_by(setting: AiDecisions, report: "Report | TrialReport", randomised: list[str]) -> str | None:
     """A report knows which sessions are lacking, but not which switches would collect them."""
     from draftproof.standing.before_after import is_partial
 
@@ -119,6 +122,8 @@ def _blocked_by(setting: AiDecisions, report: "Report | TrialReport") -> str | N
         )
     if report.decision != "insufficient_data" or not report.insufficient_sample or is_partial(report):
         return None
+    if randomised and set(setting.review.pilot_collections) <= set(randomised):
+        return "Nothing is added to this pilot while a randomised one has all of its collections."
     short_of_baseline = report.sample_counts.baseline_sessions < report.minimums.sessions_per_mode
     modes = {setting.mode_of(collection) for collection in setting.review.pilot_collections} - {"off"}
     if not modes:

@@ -7,7 +7,7 @@ from urllib.parse import urlencode
 from zoneinfo import available_timezones
 
 from draftproof.access.audit import list_audit
-from draftproof.adjudication.status import has_cms
+from draftproof.adjudication.cms import has_cms
 from draftproof.errors import ApiError
 from draftproof.pilots.window import parse_window
 from draftproof.reviews.profiles import list_profiles
@@ -90,7 +90,9 @@ def post_plan(visit: Visit) -> Reply:
 @page("GET", "/register")
 def get_registration(visit: Visit) -> Reply:
     call, asked, usual = visit.call, Form(dict(visit.browser.query)), Design()
-    weeks = asked.whole_number("weeks", 1, 60) if asked.text("weeks") else _USUAL_WEEKS
+    weeks = asked.whole_number("weeks", 1, 10**9)
+    if asked.errors:
+        weeks = _USUAL_WEEKS
     days = min(7 * weeks, longest_days(call.services.limits.retention_days) - 1)
     values = {
         "collections": ", ".join(read_ai_decisions(call.store).review.pilot_collections),

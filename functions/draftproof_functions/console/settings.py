@@ -96,6 +96,7 @@ def _show(visit: Visit, form: Form | None, *, version: int | None = None, proble
         setting_version=version if version is not None else stored.version if stored else 0,
         provider=visit.call.services.provider,
         open_pilot=open_pilot,
+        past_its_end=open_pilot and visit.call.now() >= open_pilot.calendar.end,
         unkept=setting.review.enabled and not open_pilot and nothing_to_judge_from(visit.call),
         history=history,
         more_history=len(changes) > most == _RECENT_CHANGES,

@@ -8,6 +8,7 @@ from datetime import datetime, timedelta
 from functools import cache, partial
 
 from draftproof.adjudication.answers import tolerance_of
+from draftproof.adjudication.cms import has_cms
 from draftproof.adjudication.keeping import KEEPING, Keeping, changed
 from draftproof.adjudication.population import (
     Chosen,
@@ -32,7 +33,7 @@ from draftproof.adjudication.samples import (
     v1_samples,
     write_in_batches,
 )
-from draftproof.adjudication.status import NOTHING_TO_SHOW, has_cms, view
+from draftproof.adjudication.status import NOTHING_TO_SHOW, view, why_no_draw
 from draftproof.adjudication.tally import concluded
 from draftproof.clock import Timestamp, id_time, timestamp
 from draftproof.errors import ApiError
@@ -42,9 +43,8 @@ from draftproof.reviews.profiles import get_profile
 from draftproof.services import Call
 from draftproof.storage.records import create, save
 from draftproof.storage.site_store import until_uncontested
-from draftproof.trials.enrolment import OPEN_PILOT
-from draftproof.trials.findings import current_findings
-from draftproof.trials.registration import Pilot, get_pilot
+from draftproof.trials.enrolment import OPEN_PILOT, OpenPilot
+from draftproof.trials.registration import get_pilot
 
 _FEWEST_DOUBLES = 20
 _ITEMS_FOR_EACH_DOUBLE = 10
@@ -71,9 +71,7 @@ def draw(call: Call, size: int | None = None) -> SampleView:
         keeping = stored.value if stored else Keeping()
         if opened and size is not None:
             raise _bad_size("is fixed by the registered pilot's plan")
-        found = (
-            _of_pilot(call, get_pilot(store, opened.id), keeping) if opened else _of_v1(call, keeping, size)
-        )
+        found = _of_pilot(call, opened, keeping) if opened else _of_v1(call, keeping, size)
         sample = _sample(call, found)
         expires = call.now() + timedelta(days=call.services.limits.retention_days)
         items = _items(call, sample, found, timestamp(expires))
@@ -87,21 +85,11 @@ def draw(call: Call, size: int | None = None) -> SampleView:
     return view(store, call.site, until_uncontested(attempt))
 
 
-def _of_pilot(call: Call, pilot: Pilot, keeping: Keeping) -> _Draw:
-    store, plan = call.store, pilot.plan
-    if store.get(sample_address(pilot.id)):
-        raise conflict("This pilot's sample has been drawn, and there is no second draw.")
-    if not (plan.keep_drafts or has_cms(call)):
-        raise conflict(
-            "This pilot keeps no drafts, and there is no CMS to read them from. "
-            "Register another that keeps drafts."
-        )
-    if (stage := current_findings(store, pilot).stage) != "adjudicating":
-        raise conflict(
-            "The sample is drawn after the last look, so that it covers the whole pilot."
-            if stage == "running"
-            else "This pilot has its verdict, and needs no sample."
-        )
+def _of_pilot(call: Call, opened: OpenPilot, keeping: Keeping) -> _Draw:
+    if problem := why_no_draw(call, opened):
+        raise conflict(problem)
+    store, pilot = call.store, get_pilot(call.store, opened.id)
+    plan = pilot.plan
     viewed, wanted = viewed_in_pilot(store, pilot), plan.accepted_to_draw
     accepted, others = accepted_and_others(
         store, viewed, seed_of(call.site, pilot.id), count=wanted, cutoff=keeping.cutoff(pilot.id)

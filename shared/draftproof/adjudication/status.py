@@ -3,15 +3,16 @@
 from typing import Literal
 
 from draftproof.access.sites import Site
+from draftproof.adjudication.cms import has_cms
 from draftproof.adjudication.keeping import KEEPING, Keeping
 from draftproof.adjudication.ranks import NO_RANK, seed_of
-from draftproof.adjudication.samples import Sample, SampleView, all_samples, items_of
+from draftproof.adjudication.samples import Sample, SampleView, all_samples, items_of, sample_address
 from draftproof.adjudication.tally import concluded
 from draftproof.models import Model
-from draftproof.reviews.content import NoCms
 from draftproof.services import Call
 from draftproof.storage.site_store import SiteStore
 from draftproof.trials.enrolment import OPEN_PILOT, OpenPilot
+from draftproof.trials.registration import get_pilot
 
 KeepDrafts = Literal["off", "sampling", "holding"]
 
@@ -59,8 +60,22 @@ def view(store: SiteStore, site: Site, sample: Sample) -> SampleView:
     )
 
 
-def has_cms(call: Call) -> bool:
-    return type(call.services.content) is not NoCms
+def why_no_draw(call: Call, pilot: OpenPilot) -> str | None:
+    """None when the open pilot is waiting for its sample."""
+    # Imported here, so that the console starts without NumPy.
+    from draftproof.trials.findings import current_findings
+
+    if call.store.get(sample_address(pilot.id)):
+        return "This pilot's sample has been drawn, and there is no second draw."
+    if not (pilot.keep_drafts or has_cms(call)):
+        return (
+            "This pilot keeps no drafts, and there is no CMS to read them from. "
+            "Connect one, or end this pilot and register another that keeps drafts."
+        )
+    stage = current_findings(call.store, get_pilot(call.store, pilot.id)).stage
+    if stage == "running":
+        return "The sample is drawn after the last look, so that it covers the whole pilot."
+    return None if stage == "adjudicating" else "This pilot's verdict is final, so it needs no sample."
 
 
 def _next_step(
@@ -70,7 +85,7 @@ def _next_step(
         return _to_finish(unfinished)
     own = next((each for each in samples if each.pilot_id == (pilot and pilot.id)), None)
     if pilot and not own:
-        return "Draw the sample once the pilot's last look has been taken."
+        return why_no_draw(call, pilot) or "The looks are over, so draw the sample."
     if pilot:
         return "Read the report. Export the labels before you close the pilot, if you want them."
     if keep_drafts == "holding":

@@ -8,8 +8,8 @@ from draftproof.pilots.metrics import LocaleSplit, RunSplit
 from draftproof.pilots.protocol import Criterion
 from draftproof.pilots.report import Report
 from draftproof.standing import parts, words
-from draftproof.standing.parts import Drawing, Gauge, Progress, Standing, Step, Table, Unit
-from draftproof.standing.words import Tone
+from draftproof.standing.parts import Drawing, Gauge, Progress, Standing, Step, Table
+from draftproof.standing.words import Tone, Unit
 from draftproof.statistics.proportions import wilson
 
 _STATUSES: dict[str, tuple[str, Tone]] = {
@@ -118,7 +118,10 @@ def _detail(report: Report, gauges: list[Gauge]) -> str:
     passed = f"{count} of the {len(gauges)} criteria {'has' if count == 1 else 'have'} passed."
     if report.medians.ratio is None or gauges[0].tone == "plain":
         return passed
-    return f"{passed} With the assistant, a typical item took {words.time_change(report.medians.ratio)}."
+    return (
+        f"{passed} A typical item took {words.time_change(report.medians.ratio)} in the assisted phase. "
+        "This kind of pilot cannot show that the assistant caused it."
+    )
 
 
 def _next_step(report: Report, progress: list[Progress]) -> Step:

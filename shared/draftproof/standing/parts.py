@@ -5,20 +5,13 @@ from dataclasses import dataclass
 from typing import Literal
 
 from draftproof.charts import Chart
-from draftproof.standing.words import Tone, duration, listed
+from draftproof.standing import words
+from draftproof.standing.words import Tone, Unit
 
-Unit = Literal["ratio", "share", "ms"]
 Page = Literal["settings", "adjudicate", "reports"]
 
 FOR = "The evidence supports switching the assistant on."
 AGAINST = "The evidence is against switching the assistant on"
-
-_FORMATS: dict[Unit, tuple[float, int, str]] = {
-    "ratio": (1, 2, ""),
-    "share": (100, 1, "%"),
-    "ms": (0.001, 1, " s"),
-}
-"""Each unit's factor, usual decimals and suffix."""
 
 
 @dataclass(frozen=True)
@@ -38,21 +31,10 @@ class Gauge:
 
     @property
     def requirement(self) -> str:
-        factor, _, suffix = _FORMATS[self.unit]
-        limit = f"{self.threshold * factor:g}"
-        if self.unit == "ratio" and round(self.threshold, 2) == self.threshold:
-            limit = f"{self.threshold:.2f}"
-        return f"{'at least' if self.at_least else 'at most'} {limit}{suffix}"
+        return words.requirement(self.unit, self.threshold, at_least=self.at_least)
 
     def show(self, value: float) -> str:
-        """With more decimals where the usual ones would make a near miss look like the threshold itself."""
-        factor, places, suffix = _FORMATS[self.unit]
-        shown, threshold = value * factor, self.threshold * factor
-        if self.unit == "ms" and value < self.threshold / 2:
-            return duration(value)
-        while places < 5 and value != self.threshold and round(shown, places) == round(threshold, places):
-            places += 1
-        return f"{shown:,.{places}f}{suffix}"
+        return words.figure(value, self.unit, self.threshold)
 
     def position(self, value: float) -> float:
         """From the left, as a percentage of the width."""
@@ -126,4 +108,4 @@ def seconds(milliseconds: float | None) -> float | None:
 
 def titles(gauges: Sequence[Gauge], *tones: Tone) -> str:
     """Those in a state, for use inside a sentence."""
-    return listed([gauge.title.lower() for gauge in gauges if gauge.tone in tones])
+    return words.listed([gauge.title.lower() for gauge in gauges if gauge.tone in tones])

@@ -1,12 +1,15 @@
 """The standing of a jev-pilot-v2 pilot. It reads only the report, which holds no effect between looks."""
 
 import math
+from datetime import datetime, timedelta
+from zoneinfo import ZoneInfo
 
 from draftproof import charts
 from draftproof.pages import number
 from draftproof.standing import parts, words
 from draftproof.standing.parts import Drawing, Gauge, Progress, Standing, Step, Table
 from draftproof.standing.words import Tone
+from draftproof.trials import wording
 from draftproof.trials.breakdown import Effect, Verdicts
 from draftproof.trials.criteria import Criterion
 from draftproof.trials.plan import MIN_EDITORS
@@ -17,7 +20,7 @@ _STATUSES: dict[str, tuple[str, Tone]] = {
     "fail": ("Failed", "bad"),
     "undecided": ("Undecided", "unsure"),
 }
-_LOOK = ["Look", "Data until", "Pairs", "Editors", "Time ratio", "Interval", "Outcome"]
+_LOOK = ["Look", "Last day of data", "Pairs", "Editors", "Time ratio", "Interval", "Outcome"]
 _EFFECT = ["Pairs", "Time ratio", "95% interval"]
 _VERDICTS = ["Suggestions seen", "Accepted", "Edited", "Rejected"]
 _MOST_EDITORS_DRAWN = 12
@@ -43,7 +46,7 @@ def standing(report: TrialReport) -> Standing:
         cautions=_cautions(report),
         drawings=_drawings(report),
         splits=_splits(report),
-        looks=Table("Looks", _LOOK, [_look_row(look) for look in report.looks]),
+        looks=Table("Looks", _LOOK, [_look_row(look, report) for look in report.looks]),
         facts=_facts(report),
         limitations=report.limitations,
     )
@@ -61,7 +64,7 @@ def _gauge(criterion: Criterion, report: TrialReport) -> Gauge:
     return Gauge(
         title=criterion.label,
         description=criterion.description,
-        unit="ratio" if criterion.id == "time_ratio" else "share",
+        unit=wording.unit_of(criterion),
         threshold=criterion.threshold,
         at_least=criterion.direction == "at_least",
         status=status,
@@ -79,6 +82,8 @@ def _verdict(report: TrialReport, gauges: list[Gauge]) -> str:
         return f"{parts.AGAINST}: it fails on {parts.titles(gauges, 'bad')}."
     if report.final:
         return report.decision_reason
+    if report.pilot.deviations or report.can_close:
+        return "This pilot can no longer give a go."
     if report.pilot.stage == "adjudicating":
         return "No verdict yet: a second person still has to check a sample of the suggestions."
     return "No verdict yet: the pilot is still collecting evidence."
@@ -87,7 +92,8 @@ def _verdict(report: TrialReport, gauges: list[Gauge]) -> str:
 def _detail(report: TrialReport) -> str:
     said = [] if report.final and report.decision == "insufficient_data" else [report.decision_reason]
     if report.effect and report.effect.ratio is not None:
-        doubt = ", but that is still uncertain" if report.criteria[0].status == "undecided" else ""
+        unsure = report.criteria[0].status == "undecided" or report.looks[-1].obstacles
+        doubt = ", but that is uncertain" if unsure else ""
         said.append(
             f"With the assistant, a typical item took {words.time_change(report.effect.ratio)}{doubt}."
         )
@@ -96,20 +102,20 @@ def _detail(report: TrialReport) -> str:
 
 def _next_step(report: TrialReport) -> Step:
     pilot = report.pilot
-    if pilot.stage == "adjudicating" and not pilot.deviations:
+    if pilot.stage == "adjudicating" and not report.can_close:
         return Step(report.next_step, "adjudicate")
     return Step(report.next_step, "settings" if pilot.paused and pilot.stage == "running" else None)
 
 
 def _as_of(report: TrialReport) -> str:
-    if not report.as_of:
+    if not report.looks:
         return (
             "Results stay hidden until a “look”: a check at a point that the plan fixed in advance. "
             "That way nobody can stop on a lucky day."
         )
     look = f"{report.looks[-1].number} of {len(report.pilot.plan.looks)}"
     return (
-        f"As of look {look}, on {words.day(report.as_of)}. "
+        f"As of look {look}, on data up to {_last_day(report.looks[-1], report)}. "
         "A criterion passes or fails only on its whole interval, which allows for the repeated looks."
     )
 
@@ -202,10 +208,17 @@ def _span(low: float | None, high: float | None) -> str:
     return "—" if low is None else f"{number(low, 2)} to {number(high, 2)}"
 
 
-def _look_row(look: LookView) -> list[object]:
+def _last_day(look: LookView, report: TrialReport) -> str:
+    """On the editors' calendar. A look's data ends at a midnight that already belongs to the next day."""
+    last_moment = datetime.fromisoformat(look.data_until) - timedelta(seconds=1)
+    return words.day(last_moment.astimezone(ZoneInfo(report.pilot.plan.time_zone)).date())
+
+
+def _look_row(look: LookView, report: TrialReport) -> list[object]:
     time = look.criteria[0]
-    figures = look.pairs, look.editors, number(time.observed, 2), _span(time.low, time.high)
-    return [look.number, words.day(look.data_until), *figures, _STATUSES[look.outcome][0]]
+    ratio = "—" if time.observed is None else wording.figure(time, time.observed)
+    figures = look.pairs, look.editors, ratio, wording.interval(time) or "—"
+    return [look.number, _last_day(look, report), *figures, _STATUSES[look.outcome][0]]
 
 
 def _effect(effect: Effect) -> list[object]:

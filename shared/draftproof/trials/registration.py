@@ -3,10 +3,10 @@
 from datetime import datetime, timedelta
 from zoneinfo import ZoneInfo
 
+from draftproof.adjudication.cms import has_cms
 from draftproof.clock import Timestamp, new_id, timestamp
 from draftproof.decisions.provider import EMBEDDED
 from draftproof.errors import ApiError
-from draftproof.reviews.content import NoCms
 from draftproof.reviews.profiles import Profile, get_profile, list_profiles
 from draftproof.services import Call
 from draftproof.storage.paging import Listing, PageQuery
@@ -60,7 +60,7 @@ def register(call: Call, plan: Plan) -> Pilot:
         starts_on=now.astimezone(ZoneInfo(plan.time_zone)).date(),
         registered_at=timestamp(now),
         registered_by=call.caller.id,
-        cautions=(_NO_DRAFTS,) if type(call.services.content) is NoCms and not plan.keep_drafts else (),
+        cautions=() if plan.keep_drafts or has_cms(call) else (_NO_DRAFTS,),
     )
     _check_end(pilot, now, call.services.limits.retention_days)
     _check_reviewer(call, plan)

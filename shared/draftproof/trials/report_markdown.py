@@ -1,11 +1,12 @@
 """The jev-pilot-v2 report as Markdown."""
 
 from draftproof.markdown import MISSING, bullets, escape, table
+from draftproof.standing.words import time_change
 from draftproof.trials.breakdown import Effect, ModeTotals, Splits, Verdicts
 from draftproof.trials.criteria import Criterion
 from draftproof.trials.report import LookView, TimeEffect, TrialReport
 from draftproof.trials.verdict import AcceptanceTest
-from draftproof.trials.wording import figure, requirement
+from draftproof.trials.wording import figure, interval, requirement
 
 _EFFECT = ["Pairs", "Time ratio", "95% interval"]
 _SPLITS_NOTE = "These intervals do not allow for the repeated looks, and decide nothing."
@@ -46,8 +47,8 @@ def _summary(report: TrialReport) -> list[str]:
         f"Decision: {decision}. {escape(report.decision_reason)}",
         f"Next step: {escape(report.next_step)}",
         f"Stage: {pilot.stage}{', paused' if pilot.paused else ''}",
-        f"Collected: {collected.pairs:,} of {pilot.plan.pairs:,} complete pairs"
-        f", from {collected.editors:,} editors",
+        f"Complete pairs: {collected.pairs:,}, of a planned {pilot.plan.pairs:,}",
+        f"Editors with a complete pair: {collected.editors:,}",
         f"Effects as of: {report.as_of or 'no look yet'}",
         f"Generated: {report.generated_at}",
     ]
@@ -70,14 +71,12 @@ def _effect(effect: TimeEffect, time: Criterion) -> list[str]:
     )
     if effect.ratio is None:
         return ["No pair is complete, so there is no effect to show.", modes]
-    change = f"{abs(1 - effect.ratio):.0%} {'less' if effect.ratio < 1 else 'more'}"
-    interval = (
-        f", and its interval, which allows for the repeated looks, is {_interval(time)}" if effect.low else ""
+    said = (
+        f"With the assistant, a typical item took {time_change(effect.ratio)}. The ratio is {_observed(time)}"
     )
-    return [
-        f"With the assistant, an item took {change} time. The ratio is {effect.ratio:.2f}{interval}.",
-        modes,
-    ]
+    if span := interval(time):
+        said += f", and its interval, which allows for the repeated looks, is {span}"
+    return [f"{said}.", modes]
 
 
 def _observed(criterion: Criterion) -> str:
@@ -85,9 +84,7 @@ def _observed(criterion: Criterion) -> str:
 
 
 def _interval(criterion: Criterion) -> str:
-    if criterion.low is None or criterion.high is None:
-        return MISSING
-    return f"{figure(criterion, criterion.low)} to {figure(criterion, criterion.high)}"
+    return interval(criterion) or MISSING
 
 
 def _criterion_row(each: Criterion) -> list[object]:

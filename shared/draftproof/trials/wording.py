@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from draftproof.standing import words
 from draftproof.trials.criteria import Criterion
 from draftproof.trials.findings import Findings
 from draftproof.trials.lifecycle import PilotView, can_close
@@ -19,13 +20,23 @@ LIMITATIONS = (
 )
 
 
+def unit_of(criterion: Criterion) -> words.Unit:
+    return "ratio" if criterion.id == "time_ratio" else "share"
+
+
 def figure(criterion: Criterion, value: float) -> str:
-    return f"{value:,.2f}" if criterion.id == "time_ratio" else f"{value:.1%}"
+    return words.figure(value, unit_of(criterion), criterion.threshold)
 
 
 def requirement(criterion: Criterion) -> str:
-    limit = f"{criterion.threshold:g}" if criterion.id == "time_ratio" else f"{criterion.threshold * 100:g}%"
-    return f"{criterion.direction.replace('_', ' ')} {limit}"
+    at_least = criterion.direction == "at_least"
+    return words.requirement(unit_of(criterion), criterion.threshold, at_least=at_least)
+
+
+def interval(criterion: Criterion) -> str | None:
+    if criterion.low is None or criterion.high is None:
+        return None
+    return f"{figure(criterion, criterion.low)} to {figure(criterion, criterion.high)}"
 
 
 def reason(plan: Plan, findings: Findings) -> str:
@@ -36,6 +47,10 @@ def reason(plan: Plan, findings: Findings) -> str:
         return " ".join(map(_standing, failed))
     if findings.stage == "abandoned":
         return "The pilot was abandoned before it reached a verdict."
+    if findings.deviations:
+        return "A review used a profile or model that the plan does not name, which rules out a go."
+    if findings.acceptance and findings.acceptance.biased:
+        return "Too much of the adjudication sample could not be judged, which rules out a go."
     if findings.final:
         return "The pilot ended without settling the question."
     if findings.stage == "adjudicating":
@@ -64,9 +79,11 @@ def next_step(pilot: PilotView, findings: Findings) -> str:
         verb = "Close" if can_close(findings) else "Abandon"
         return f"{verb} this pilot and register another, since it cannot reach a go."
     if findings.stage == "adjudicating":
-        return "Have the sample of suggestions adjudicated" + (
-            ", or close the pilot." if can_close(findings) else "."
-        )
+        if can_close(findings):
+            return "Close the pilot, or first have the sample adjudicated to see whether it brings a no-go."
+        if pilot.cautions:
+            return "Have the sample adjudicated from a CMS. With none connected, abandon the pilot."
+        return "Have the sample of suggestions adjudicated."
     if pilot.paused:
         return "Turn on the provider opt-in and the pilot switch in the settings."
     return "Let editors work as usual until the next look."
@@ -79,9 +96,10 @@ def _missing(plan: Plan, findings: Findings) -> Iterator[str]:
         wanted, held = plan.look_pairs[findings.looks_taken], findings.collected.pairs
         number = f"Look {findings.looks_taken + 1} of {len(plan.looks)}"
         if held < wanted:
-            yield f"{number} needs {wanted:,} complete pairs by {plan.ends_on}, and there are {held:,}."
+            wait = f"The verdict cannot change until it has them, or {words.day(plan.ends_on)} is over."
+            yield f"{number} needs {wanted:,} complete pairs, and there are {held:,}. {wait}"
         else:
-            yield f"{number} has its pairs, and is taken two hours after the current period ends."
+            yield f"{number} has its pairs, and is taken two hours after their last period ends."
     if findings.looks and findings.breakdown:
         yield from (EXPLANATIONS[obstacle] for obstacle in findings.looks[-1].obstacles)
         growth = plan.pairs / max(1, findings.looks[-1].pairs) if findings.stage == "running" else None
@@ -108,12 +126,10 @@ def _adjudication(plan: Plan, findings: Findings) -> Iterator[str]:
 
 
 def _standing(criterion: Criterion) -> str:
-    if criterion.observed is None or criterion.low is None or criterion.high is None:
+    if criterion.observed is None or not (span := interval(criterion)):
         return f"{criterion.label} has too few {criterion.unit}, or too few days of them, for an interval."
-    observed, low, high = (
-        figure(criterion, value) for value in (criterion.observed, criterion.low, criterion.high)
-    )
-    return f"{criterion.label}: {observed} ({low} to {high}), where the plan needs {requirement(criterion)}."
+    observed = figure(criterion, criterion.observed)
+    return f"{criterion.label}: {observed} ({span}), where the plan needs {requirement(criterion)}."
 
 
 def _unsettled(criterion: Criterion, more: int | None, growth: float | None) -> str:
@@ -128,5 +144,6 @@ def _unsettled(criterion: Criterion, more: int | None, growth: float | None) -> 
         return f"{standing} If that holds, settling it takes a pilot of {total:,} {criterion.unit} or more."
     if more <= 1:
         return f"{standing} If that holds, the last look, which is the least strict, would settle it."
-    beyond = ", which is more than this pilot will collect" if total > growth * criterion.sample_count else ""
-    return f"{standing} If that holds, about {more:,} more {criterion.unit} would settle it{beyond}."
+    within = total <= growth * criterion.sample_count
+    outlook = "the plan's last look should have" if within else "is more than this pilot will collect"
+    return f"{standing} If that holds, it takes at least {more:,} more {criterion.unit}, which {outlook}."

@@ -161,7 +161,7 @@ def test_an_empty_site_goes_through_adjudication_to_a_downloaded_go(browser, pag
 
     press(page, "See the verdict")
     shows(page, "The evidence supports switching the assistant on.")
-    shows(page, "a typical item took 35% less time")
+    shows(page, "took 35% less time in the assisted phase")
     inspect(page, "pilot-go")
 
     press(page, "Go to reports")

@@ -1,6 +1,7 @@
 """Registering, watching and adjudicating a pilot in the console."""
 
 import re
+from itertools import cycle
 
 import pytest
 
@@ -14,9 +15,20 @@ from tests.support.adjudication import (
 )
 from tests.support.console import signed_in
 from tests.support.fixtures import sqlite_only
+from tests.support.jev import reply
 from tests.support.trial import Newsroom, register
 
 pytestmark = sqlite_only
+
+LENIENT = {"badAcceptance": 0.3, "errors": 0.95, "slowRuns": 0.95, "coverage": 0.5}
+SMALL = {"pairs": 12, "looks": [1], "adjudicated": 30, "thresholds": LENIENT, "keepDrafts": True}
+"""Four days of a newsroom's work bring its one look, at which everything passes."""
+
+
+@pytest.fixture(autouse=True)
+def alternating_coin(monkeypatch):
+    """By chance, a small pilot's reviews could fall on too few days for their rates to pass."""
+    monkeypatch.setattr("draftproof.trials.enrolment.coin", cycle([True, False]).__next__)
 
 
 def test_registration_sends_what_was_typed_in_the_plans_own_units(console, admin, editor):
@@ -102,13 +114,12 @@ def test_a_pilot_with_its_verdict_can_be_closed(service, admin, editor, clock):
 
 
 def test_a_randomised_pilot_leads_from_its_last_look_through_the_draw_to_a_go(service, admin, editor, clock):
-    lenient = {"badAcceptance": 0.3, "errors": 0.95, "slowRuns": 0.95, "coverage": 0.5}
-    pilot = register(admin, pairs=12, looks=[1], adjudicated=30, thresholds=lenient, keepDrafts=True).data
-    early = signed_in(service, admin).get("adjudicate").submit("adjudicate/draw")
+    pilot = register(admin, **SMALL).data
+    early = signed_in(service, admin).get("adjudicate").text
     Newsroom(service, clock).work(4)
     console = signed_in(service, admin)
 
-    assert (early.status, "look" in early.text.partition("model or the editor said.")[2][:200]) == (422, True)
+    assert ("after the last look" in early, "Draw the sample" in early) == (True, False)
     assert "Go to adjudication" in console.get("pilot").text
     assert "Being judged" in console.get("adjudicate").submit("adjudicate/draw").text
     work_through(adjudicators(service))
@@ -117,6 +128,94 @@ def test_a_randomised_pilot_leads_from_its_last_look_through_the_draw_to_a_go(se
         text = console.get(page).text
         assert "The evidence supports switching the assistant on." in text
         assert (text.count("Passed"), pilot["fingerprint"] in text, "writer-" in text) == (8, True, False)
+    assert "Download the labels" in console.get("adjudicate").text
+    console.get("pilot").submit(f"pilots/{pilot['id']}/close")
+    assert "Download the labels" not in console.get("adjudicate").text
+
+
+def test_an_earlier_before_and_after_sample_does_not_hide_a_randomised_pilots_draw(
+    service, admin, editor, clock
+):
+    keep_drafts(admin)
+    admin.add_profile("many", questions=MANY_QUESTIONS)
+    view_suggestions(editor, range(4), profile="many")
+    assert draw(admin, size=50).status == 201
+    register(admin, **SMALL)
+    Newsroom(service, clock).work(4)
+
+    page = signed_in(service, admin).get("adjudicate").submit("adjudicate/draw")
+
+    assert page.text.count("Being judged") == 2
+    assert "Kept drafts of the before-and-after pilot" in page.text
+
+
+@pytest.mark.parametrize(("model", "ratio"), [("jev-2", 0.4), ("jev-1.14.0", 0.8)])
+def test_a_pilot_that_cannot_reach_a_go_does_not_seem_to_wait_only_for_adjudication(
+    service, admin, editor, clock, jev, model, ratio
+):
+    jev.respond = lambda request: reply(request, model=model)
+    register(admin, **SMALL)
+    newsroom = Newsroom(service, clock, spread=0)
+    for change in (0.7, 1 / 0.7):
+        newsroom.ratio = ratio * change
+        newsroom.work(2)
+
+    text = signed_in(service, admin).get("pilot").text
+
+    assert "This pilot can no longer give a go." in text
+    assert "Next step Close" in text
+
+
+def test_a_pilot_with_no_drafts_to_show_offers_a_way_out_and_no_draw(service, admin, editor, clock):
+    register(admin, **SMALL | {"keepDrafts": False})
+    Newsroom(service, clock).work(4)
+    console = signed_in(service, admin)
+
+    assert "With none connected, abandon the pilot." in console.get("pilot").text
+    assert "Draw the sample" not in console.get("adjudicate").text
+    assert "no CMS" in admin.get("/ai/adjudications").data["nextStep"]
+
+
+@pytest.mark.parametrize("zone", ["UTC", "Asia/Tokyo", "America/New_York"])
+def test_after_its_last_day_a_pilot_is_not_called_running_and_its_data_ends_on_that_day(
+    service, admin, editor, clock, zone
+):
+    register(admin, endsOn="2027-03-04", timeZone=zone)
+    clock.advance(days=6)
+    console = signed_in(service, admin)
+
+    assert "on data up to 4 Mar 2027" in console.get("pilot").text
+    assert "No pilot is recording" in console.get("settings").text
+
+
+def test_a_paused_randomised_pilot_is_not_said_to_measure_a_baseline(console, admin, editor):
+    register(admin)
+    admin.set_mode("baseline", enabled=False)
+
+    assert "Everything is off" in console.get("settings").text
+
+
+def test_a_before_and_after_pilot_does_not_wait_for_sessions_that_a_randomised_one_takes(
+    console, admin, editor
+):
+    register(admin)
+
+    assert "Nothing is added to this pilot" in console.get("pilot?id=before-after").text
+
+
+@pytest.mark.parametrize(("mode", "warned"), [("assisted", True), ("baseline", False)])
+def test_ending_a_pilot_warns_if_it_would_give_every_editor_the_assistant(
+    console, admin, editor, mode, warned
+):
+    admin.set_mode(mode)
+    register(admin)
+
+    assert ("every editor gets suggestions in posts" in console.get("pilot").text) == warned
+
+
+@pytest.mark.parametrize(("weeks", "last_day"), [("202", "2027-08-25"), ("soon", "2027-04-26")])
+def test_a_plan_that_needs_too_long_is_offered_the_longest_pilot(console, editor, weeks, last_day):
+    assert console.get(f"register?weeks={weeks}").fields("register")["ends_on"] == last_day
 
 
 def test_adjudicators_see_nothing_of_the_model_the_editor_or_the_run(service, admin, editor):
