@@ -1,6 +1,7 @@
 """`draftproof pilot close`."""
 
 import argparse
+import sys
 
 from draftproof.errors import DraftproofError
 from draftproof_cli.pilot_options import print_json
@@ -32,4 +33,10 @@ def main(argv: list[str]) -> int:
         print_json(pilot)
     else:
         print(f"Pilot {pilot['id']} is {pilot['stage']}. Decision: {pilot['decision']}")
+    for collection in pilot["plan"]["collections"]:
+        if service.call("GET", "/ai/reviews/rollout", query={"collection": collection})["mode"] == "assisted":
+            print(
+                f"Every editor now gets suggestions in {collection!r}: the site's mode is assisted.",
+                file=sys.stderr,
+            )
     return 0

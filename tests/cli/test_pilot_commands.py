@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from draftproof_cli.main import main
+from tests.support import trial
 from tests.support.fixtures import sqlite_only
 from tests.support.trial import Newsroom
 
@@ -153,3 +154,15 @@ def test_a_plan_that_cannot_reach_go_says_why(run, options, note):
 )
 def test_a_bad_option_is_named(run, command, cause):
     assert cause in run(f"pilot {command}", status=2)
+
+
+@sqlite_only
+@pytest.mark.usefixtures("served")
+@pytest.mark.parametrize("mode", ["baseline", "assisted"])
+def test_closing_says_when_it_leaves_the_assistant_on_for_everyone(admin, capsys, mode):
+    admin.set_mode(mode)
+    trial.register(admin)
+
+    assert main(["pilot", "close", "--abandon", "No time"]) == 0
+
+    assert ("Every editor now gets suggestions in 'posts'" in capsys.readouterr().err) == (mode == "assisted")

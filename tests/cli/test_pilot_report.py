@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from draftproof.pilots.metrics import Origin, RunTally, Tally, summarise
+from draftproof.pilots.tally import Origin, RunTally, Tally, summarise
 from draftproof.pilots.window import parse_window
 from draftproof_cli.main import main
 from tests.support.fixtures import sqlite_only

@@ -8,8 +8,8 @@ from html import unescape
 import pytest
 from scipy.stats import binomtest
 
-from draftproof.pilots.metrics import Origin, RunTally, Tally, summarise
 from draftproof.pilots.report import AdjudicationCount, build_report
+from draftproof.pilots.tally import Origin, RunTally, Tally, summarise
 from draftproof.pilots.window import parse_window
 from draftproof.standing.html import render_html, standing_of
 from draftproof.trials import wording

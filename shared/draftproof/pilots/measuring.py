@@ -8,8 +8,9 @@ from functools import cache
 
 from draftproof.access.sites import Site
 from draftproof.clock import id_floor, timestamp
-from draftproof.pilots.metrics import NO_ACTION, UNKNOWN, Metrics, Origin, Tally, summarise
+from draftproof.pilots.metrics import UNKNOWN, Metrics
 from draftproof.pilots.protocol import IDLE_MS
+from draftproof.pilots.tally import NO_ACTION, Origin, Tally, summarise
 from draftproof.pilots.window import Window
 from draftproof.reviews.feedback import feedback_address
 from draftproof.reviews.runs import COMPLETED, RunPointer, lapse_time, run_address

@@ -10,7 +10,8 @@ from pydantic import ValidationError
 from draftproof.errors import InputError
 from draftproof.models import describe
 from draftproof.pilots import protocol
-from draftproof.pilots.metrics import Metrics, judge
+from draftproof.pilots.metrics import Metrics
+from draftproof.pilots.tally import judge
 
 _Claim = tuple[str, Any, Any]
 """A path, what the file says there, and what the rest of the file implies."""

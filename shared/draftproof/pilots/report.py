@@ -12,8 +12,9 @@ from draftproof.errors import InputError
 from draftproof.models import Model, Request, describe
 from draftproof.pilots import protocol
 from draftproof.pilots.cautions import Caution, cautions, sample_cautions
-from draftproof.pilots.metrics import Metrics, SampleCounts, Splits, Tally, WindowView, judge, summarise
+from draftproof.pilots.metrics import Metrics, SampleCounts, Splits, WindowView
 from draftproof.pilots.protocol import Count, Criterion, Minimums
+from draftproof.pilots.tally import Tally, judge, summarise
 from draftproof.pilots.window import parse_window
 
 Decision = Literal["go", "no_go", "insufficient_data"]
