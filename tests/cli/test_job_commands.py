@@ -4,8 +4,8 @@ from pathlib import Path
 import pytest
 
 from draftproof_cli.main import main
-from tests.cli.test_guides import follow
 from tests.support.fixtures import sqlite_only
+from tests.support.guides import follow
 from tests.support.jev import reply
 from tests.support.jobs import by_title, dataset
 from tests.support.service import QUESTIONS, SITE
