@@ -2,14 +2,9 @@
 
 import argparse
 import json
-from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from draftproof.errors import InputError
-
-if TYPE_CHECKING:
-    from draftproof_eval.run import Run
 
 
 def main(argv: list[str]) -> int:
@@ -18,10 +13,11 @@ def main(argv: list[str]) -> int:
     from draftproof_eval.baseline import load_baseline
     from draftproof_eval.compare import compare_runs
     from draftproof_eval.compare_text import format_comparison
+    from draftproof_eval.report_options import parse_thresholds
 
     a, b = load_baseline(options.a), load_baseline(options.b)
-    at_a = {**a.thresholds, **read_thresholds(options.threshold, a.run)}
-    at_b = at_a | read_thresholds(options.threshold_b, b.run)
+    at_a = {**a.thresholds, **parse_thresholds(options.threshold, a.run.questions)}
+    at_b = at_a | parse_thresholds(options.threshold_b, b.run.questions)
     comparison = compare_runs(a.run, b.run, thresholds=at_a, thresholds_b=at_b)
     if options.html:
         from draftproof_eval.html import render_comparison
@@ -32,22 +28,6 @@ def main(argv: list[str]) -> int:
     else:
         print(format_comparison(comparison, as_markdown=options.markdown))
     return 0
-
-
-def read_thresholds(given: Sequence[str], run: "Run") -> dict[str, float]:
-    """Each is `VALUE`, for every noul, or `QUESTION=VALUE`, which wins."""
-    nouls = [key for key, column in run.columns.items() if column.type == "noul"]
-    thresholds: dict[str, float] = {}
-    for text in sorted(given, key=lambda text: "=" in text):
-        key, _, number = text.rpartition("=")
-        if not (number.strip().replace(".", "", 1).isdecimal() and float(number) <= 1):
-            raise InputError(f"A threshold is a number from 0 to 1, or QUESTION=NUMBER, not {text!r}.")
-        if not nouls or (key and key not in nouls):
-            raise InputError(
-                f"The threshold {text} fits no noul question. The run has: {', '.join(nouls) or 'none'}."
-            )
-        thresholds |= dict.fromkeys([key] if key else nouls, float(number))
-    return thresholds
 
 
 def add_shared_options(parser: argparse.ArgumentParser, *, threshold_default: str) -> None:

@@ -26,6 +26,8 @@ def main(argv: list[str]) -> int:
         from draftproof_cli.evaluate_run import evaluate
 
         return evaluate(flags, source)
+    except SystemExit:  # How argparse ends --help.
+        return 0
     except DraftproofError as error:
         # Without a prefix, because scripts written for `@jev-harness/eval` match how a message starts.
         print(error, file=sys.stderr)

@@ -130,7 +130,7 @@ def _parser() -> StrictParser:
     add(
         "--rescore",
         metavar="REPORT",
-        help="score an earlier run again; with --dataset, on its present labels",
+        help="score a run again, with its options and holdout; with --dataset, on its present labels",
     )
 
     scoring = parser.add_argument_group("scoring")
@@ -140,7 +140,6 @@ def _parser() -> StrictParser:
     add(
         "--min-accuracy",
         type=number,
-        default=0.9,
         metavar="P",
         help="what minConfidence aims at (default: 0.9)",
     )

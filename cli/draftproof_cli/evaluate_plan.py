@@ -2,22 +2,20 @@
 
 import sys
 from argparse import Namespace
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from draftproof.errors import InputError
 from draftproof.textfiles import read_lines
-from draftproof_cli.evaluate_flags import number
 from draftproof_eval import holdout
-from draftproof_eval.answers import decode_header
+from draftproof_eval.answers import Header, decode_header
 from draftproof_eval.costs import cost_at
 from draftproof_eval.dataset import Dataset, load_dataset
 from draftproof_eval.example import NOTICE, example_path
 from draftproof_eval.figures import Json
 from draftproof_eval.outputs import answers_beside, check_outputs
 from draftproof_eval.report import report_json
-from draftproof_eval.report_options import ReportOptions
-from draftproof_eval.run import answers_file, open_answers
+from draftproof_eval.report_options import ReportOptions, parse_thresholds, recorded_options
+from draftproof_eval.run import answers_file, open_answers, read_report
 from draftproof_eval.sources import Source
 from draftproof_eval.text import printable
 
@@ -30,6 +28,8 @@ class Plan:
     options: ReportOptions
     answers: list[Path | None]
     ledger: Path | None
+    rescored: list[Path]
+    """The answers files of the run that is scored again."""
 
 
 def make_plan(flags: Namespace) -> Plan:
@@ -47,28 +47,31 @@ def make_plan(flags: Namespace) -> Plan:
             warn(notice)
     if datasets[1:]:
         holdout.check_apart(*datasets)
-    options = _report_options(
-        flags, datasets[0].questions if datasets else open_answers(flags.rescore)[0].questions
-    )
+    earlier = (flags.rescore and read_report(flags.rescore)) or {}
+    splits = ([False, True] if "holdout" in earlier else [False]) if flags.rescore else []
+    headers = [open_answers(flags.rescore, holdout=held)[0] for held in splits]
+    rescored = [answers_file(flags.rescore, holdout=held)[0] for held in splits]
+    options = _report_options(flags, (datasets or headers)[0].questions, recorded_options(earlier))
 
     answers = [
-        flags.out and answers_beside(flags.out, split) for split in ("", ".holdout")[: len(datasets) or 1]
+        flags.out and answers_beside(flags.out, split)
+        for split in ("", ".holdout")[: len(splits or datasets)]
     ]
-    ledger = _ledger(flags)
-    inputs = [*paths, flags.questions, flags.rescore, flags.rescore and answers_file(flags.rescore)[0]]
+    ledger = _ledger(flags, headers)
+    inputs = [*paths, flags.questions, flags.rescore, *rescored]
     outputs = [flags.out, flags.html, flags.csv, ledger, *answers]
     check_outputs(filter(None, outputs), map(Path, filter(None, inputs)))
     # The user did not choose these names, so a file of theirs may already have one.
     for path in answers:
         if path and path.exists():
             decode_header(next(read_lines(path), ""), str(path))
-    return Plan(datasets, options, answers, ledger)
+    return Plan(datasets, options, answers, ledger, rescored)
 
 
-def _ledger(flags: Namespace) -> Path | None:
+def _ledger(flags: Namespace, rescored: list[Header]) -> Path | None:
     """A file that has a ledger is a holdout, even when it is passed as the dataset."""
     path: Path | None = flags.ledger or (flags.holdout and holdout.ledger_path(flags.holdout))
-    scored = flags.dataset or (flags.rescore and open_answers(flags.rescore)[0].dataset)
+    scored = rescored[-1].dataset if rescored[1:] else flags.dataset or (rescored and rescored[0].dataset)
     if not path and scored and holdout.ledger_path(scored).exists():
         path = holdout.ledger_path(scored)
     if path:
@@ -76,26 +79,17 @@ def _ledger(flags: Namespace) -> Path | None:
     return path
 
 
-def _report_options(flags: Namespace, questions: dict[str, Json]) -> ReportOptions:
-    thresholds: dict[str, float] = {}
-    for text in sorted(flags.threshold, key=lambda text: "=" in text):
-        key, _, value = text.rpartition("=")
-        nouls = [key] if key else [name for name, question in questions.items() if question["type"] == "noul"]
-        try:
-            thresholds |= dict.fromkeys(nouls, number(value))
-        except ValueError:
-            raise InputError(f"--threshold takes a number or QUESTION=NUMBER, not {text!r}") from None
-    options = ReportOptions(
-        threshold=thresholds,
+def _report_options(flags: Namespace, questions: dict[str, Json], earlier: ReportOptions) -> ReportOptions:
+    """The flags, over the options of a report that is scored again."""
+    kept = earlier.recorded(questions)["threshold"]
+    advice = {name: getattr(flags, name) for name in ("costs", "min_precision", "min_recall", "min_accuracy")}
+    return replace(
+        earlier,
+        threshold=kept | parse_thresholds(flags.threshold, questions),
         sweep=not flags.no_sweep,
         sweep_steps=flags.sweep_steps,
-        costs=flags.costs,
-        min_precision=flags.min_precision,
-        min_recall=flags.min_recall,
-        min_accuracy=flags.min_accuracy,
+        **{name: value for name, value in advice.items() if value is not None},
     )
-    options.check_against(questions)
-    return options
 
 
 def print_estimate(flags: Namespace, source: Source, datasets: list[Dataset]) -> None:

@@ -5,19 +5,22 @@ import shutil
 import sys
 from argparse import Namespace
 from contextlib import ExitStack, closing
+from itertools import zip_longest
 from pathlib import Path
 from typing import IO
 
 from draftproof.errors import DraftproofError, InputError
-from draftproof_cli.evaluate_plan import make_plan, print_estimate, warn
+from draftproof.textfiles import read_lines
+from draftproof_cli.evaluate_plan import Plan, make_plan, print_estimate, warn
 from draftproof_cli.evaluate_progress import Progress
 from draftproof_eval import holdout
+from draftproof_eval.answers import decode_header
 from draftproof_eval.dataset import Dataset
 from draftproof_eval.evaluation import answer_datasets, recall_dataset, stored_at
 from draftproof_eval.figures import Json
-from draftproof_eval.outputs import replacing
+from draftproof_eval.outputs import kept_aside, make_untracked_folder, replacing
 from draftproof_eval.report import build_report, report_json, unmeasured_questions
-from draftproof_eval.run import Run, answers_file, load_run, open_answers
+from draftproof_eval.run import Run, load_run, open_answers
 from draftproof_eval.runner import Limits, Runner, RunStoppedError
 from draftproof_eval.sources import Source
 from draftproof_eval.steps import start_run
@@ -29,13 +32,19 @@ def evaluate(flags: Namespace, source: Source) -> int:
     if flags.dry_run:
         print_estimate(flags, source, plan.datasets)
         return 0
+    warnings: list[str] = []
     with ExitStack() as stack:
         files = [stack.enter_context(replacing(path)) if path else None for path in plan.answers]
-        runs = _get_answers(flags, source, plan.datasets, files)
+        runs = _get_answers(flags, source, plan, files, warnings)
+        for earlier in filter(None, plan.answers):
+            _set_aside(earlier)
     report = build_report(runs[0], plan.options, holdout=runs[1] if runs[1:] else None)
     parts = [report, report["holdout"]] if runs[1:] else [report]
     for part, dataset in zip(parts, plan.datasets, strict=False):
         part["warnings"] = list(dataset.notices)
+    for warning in warnings:
+        warn(warning)
+        report["warnings"].append(warning)
     for part, run, path in zip(parts, runs, plan.answers, strict=True):
         part |= {"answers": {"file": path.name, "runId": run.header.run_id}} if path else {}
     if plan.ledger:
@@ -50,12 +59,13 @@ def evaluate(flags: Namespace, source: Source) -> int:
 
 
 def _get_answers(
-    flags: Namespace, source: Source, datasets: list[Dataset], files: list[IO[bytes] | None]
+    flags: Namespace, source: Source, plan: Plan, files: list[IO[bytes] | None], warnings: list[str]
 ) -> list[Run]:
+    datasets = plan.datasets
     writes = [file.write if file else None for file in files]
     store = flags.store or Path(os.environ.get("DRAFTPROOF_STORE") or ".draftproof/answers")
     if flags.rescore:
-        return [_rescore(flags.rescore, datasets[0] if datasets else None, files[0])]
+        return [_rescore(*split) for split in zip_longest(plan.rescored, datasets, files)]
     if flags.offline:
         headers = [
             start_run(d, provider=source.name, model=source.model, repeat=flags.repeat) for d in datasets
@@ -85,6 +95,7 @@ def _get_answers(
                 fresh=flags.fresh,
                 writes=writes,
                 progress=progress,
+                warnings=warnings,
             )
         except RunStoppedError as error:
             raise DraftproofError(
@@ -96,15 +107,23 @@ def _get_answers(
             raise
 
 
-def _rescore(earlier: str, dataset: Dataset | None, file: IO[bytes] | None) -> Run:
-    path, header = answers_file(earlier)[0], open_answers(earlier)[0]
+def _rescore(path: Path, dataset: Dataset | None, file: IO[bytes] | None) -> Run:
     if dataset:
+        header, records = open_answers(path)
+        version = next((record.model for record in records if record.model), None)
         header = start_run(dataset, provider=header.provider, model=header.model, repeat=header.repeat)
-        return recall_dataset(dataset, path, header, write=file.write if file else None)
+        return recall_dataset(dataset, path, header, version=version, write=file.write if file else None)
     if file:
         with path.open("rb") as original:
             shutil.copyfileobj(original, file)
-    return load_run(earlier).reused()
+    return load_run(path).reused()
+
+
+def _set_aside(answers: Path) -> None:
+    if answers.exists():
+        aside = kept_aside(answers, decode_header(next(read_lines(answers), ""), str(answers)).run_id)
+        make_untracked_folder(aside.parent)
+        shutil.move(answers.resolve(), aside)
 
 
 def _usable_store(folder: Path, *, chosen: bool) -> Path | None:

@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 from draftproof.errors import InputError
-from draftproof_cli.compare import add_shared_options, read_thresholds
+from draftproof_cli.compare import add_shared_options
 
 _EXAMPLES = """examples:
   draftproof gate report.json --record baseline.json --min accuracy=0.85 --min 'recall@*=0.7'
@@ -24,13 +24,14 @@ def main(argv: list[str]) -> int:
     from draftproof_eval.compare_text import finding_text, format_gate
     from draftproof_eval.gate import check_gate, check_recording
     from draftproof_eval.gate_floors import parse_floor
+    from draftproof_eval.report_options import parse_thresholds
     from draftproof_eval.text import printable
 
     floors = [parse_floor(text, "min") for text in options.min] + [
         parse_floor(text, "max") for text in options.max
     ]
     fresh = load_baseline(options.report)
-    given = read_thresholds(options.threshold, fresh.run)
+    given = parse_thresholds(options.threshold, fresh.run.questions)
     if options.record:
         earlier = replaced_baseline(options.record, options.report) or fresh
         recording = Baseline(
@@ -55,6 +56,8 @@ def main(argv: list[str]) -> int:
     for finding in result.findings:
         if finding.fails and not sys.stdout.isatty():
             print(f"FAIL: {printable(finding_text(finding))}", file=sys.stderr)
+    if result.stored_answers and not sys.stdout.isatty():
+        print(f"warning: {result.notes[-1]}", file=sys.stderr)
     return 0 if result.passed else 1
 
 

@@ -13,6 +13,8 @@ _INPUT = """input: a JSON array, or one JSON object a line, such as {"p": 0.83, 
 def main(argv: list[str]) -> int:
     try:
         print(_tune(_read_flags(argv)), end="")
+    except SystemExit:  # How argparse ends --help.
+        return 0
     except InputError as error:
         print(f"jev-tune: {error}", file=sys.stderr)
         return 2

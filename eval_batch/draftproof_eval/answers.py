@@ -56,6 +56,8 @@ class Record(msgspec.Struct, kw_only=True, omit_defaults=True, rename="camel", g
     output_tokens: Count = 0
     attempts: Count = 0
     """Requests made for it in this run, so 0 for an answer that was reused."""
+    checked: bool = False
+    """The answer is a stored one, and the request only confirmed it."""
     error: str | None = None
 
 

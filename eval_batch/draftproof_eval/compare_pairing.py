@@ -1,5 +1,6 @@
 """Lining two runs up case by case."""
 
+import re
 from collections import Counter
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -13,6 +14,7 @@ from draftproof_eval.run import Column, Run
 
 UNKNOWN_TEXT = 0
 """The digest of every case in a baseline of `@jev-harness/eval`, which does not record the texts."""
+_NUMERIC_ID = re.compile(r"-?[\d.]+(#\d+)?")
 
 
 @dataclass(frozen=True)
@@ -60,6 +62,9 @@ def match_cases(a: Run, b: Run) -> Ints:
     places = [by_text.get(digest, -1) if digest in once_in_a else -1 for digest in a.digests.tolist()]
     taken = set(places)
     by_id = {name: i for i, name in enumerate(b.ids) if i not in taken}
+    if (a.digests == UNKNOWN_TEXT).all():
+        # `@jev-harness/eval` drops an id that is a number, and names the case by its position.
+        by_id = {f"case_{i}": i for name, i in by_id.items() if _NUMERIC_ID.fullmatch(name)} | by_id
     return np.array([by_id.get(name, -1) if i < 0 else i for name, i in zip(a.ids, places, strict=True)], int)
 
 

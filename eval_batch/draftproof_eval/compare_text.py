@@ -7,6 +7,7 @@ from draftproof import markdown
 from draftproof_eval.compare import Comparison, Difference, QuestionComparison, cases
 from draftproof_eval.gate import GateResult
 from draftproof_eval.gate_changes import Finding
+from draftproof_eval.hints import counted
 from draftproof_eval.text import printable
 
 VERDICTS = {"better": "B is better", "worse": "B is worse", "no_clear_difference": "No clear difference"}
@@ -55,6 +56,10 @@ def format_gate(result: GateResult, *, as_markdown: bool = False) -> str:
     details += _listed("Notes", notes)
 
     kept = ["no regression or drift" if not allowed else "no regression"] if comparison else []
+    if result.stored_answers:
+        kept = [
+            f"no regression, but drift was NOT checked ({counted(result.stored_answers, 'stored answer')})"
+        ]
     kept += [f"{result.floors_checked} floor(s) kept"] if result.floors_checked else []
     verdict = (
         f"PASS: {', '.join(kept) or 'every case was answered'}"

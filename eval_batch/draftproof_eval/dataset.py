@@ -11,6 +11,7 @@ from draftproof_eval.case_checks import CaseChecker, CaseError
 from draftproof_eval.cases import Cases, Task
 from draftproof_eval.costs import overhead_tokens
 from draftproof_eval.json_cases import PlacedCases, document_cases, json_cases, jsonl_cases
+from draftproof_eval.labels import as_number
 from draftproof_eval.questions import QuestionSet
 
 GivenQuestions = FilePath | Mapping[str, Any] | None
@@ -26,6 +27,8 @@ class Dataset:
     notices: tuple[str, ...]
     """What was ignored or rounded, each with its place."""
     state_tokens: float
+    counted_from_0: frozenset[str]
+    """The scores whose labels are indexes, even where a level has that number as its name."""
 
     @property
     def estimated_tokens(self) -> float:
@@ -37,6 +40,9 @@ class Dataset:
             task.record.label = {
                 key: value for key, value in task.record.label.items() if key in self.questions
             }
+        for key in self.counted_from_0:
+            if (index_of_level := as_number(task.record.label.get(key))) is not None:
+                task.record.label[key] = index_of_level
         return task
 
     def tasks(self) -> Iterator[Task]:
@@ -120,4 +126,12 @@ def _checked(placed: PlacedCases, name: str, known: QuestionSet) -> Dataset:
     questions = known.merged()
     labelled, label_notices = checker.census.check(questions) if questions else ({}, [])
     notices = (*known.notices, *checker.notices(), *label_notices)
-    return Dataset(name, questions, checker.cases, labelled, notices, checker.tokens)
+    return Dataset(
+        name,
+        questions,
+        checker.cases,
+        labelled,
+        notices,
+        checker.tokens,
+        frozenset(checker.census.counted_from_0),
+    )

@@ -3,15 +3,17 @@
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import nullcontext
 from itertools import zip_longest
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
 from draftproof.decisions.provider import Endpoint
 from draftproof.decisions.wire import ProviderError
+from draftproof.errors import InputError
 from draftproof.textfiles import FilePath
 from draftproof_eval.answers import Header
 from draftproof_eval.collect import Collector
-from draftproof_eval.dataset import Dataset, load_dataset, make_dataset
+from draftproof_eval.dataset import Dataset, GivenQuestions, load_dataset, make_dataset
 from draftproof_eval.figures import Json
 from draftproof_eval.report import ReportOptions, build_report
 from draftproof_eval.run import Run
@@ -30,11 +32,13 @@ def answer_datasets(
     fresh: bool = False,
     writes: Sequence[Callable[[bytes], object] | None] = (),
     progress: Callable[[int, int, float], None] | None = None,
+    warnings: list[str] | None = None,
 ) -> list[Run]:
     """Ask every case of datasets with the runner's questions, on one budget and of one model version.
 
     `store` is a folder that keeps answers for later runs. Each of `writes` gets the lines of one dataset's
     answers file. `progress` gets the cases done, the cases to ask and the dollars spent.
+    What the user should know is added to `warnings`.
     """
     source, runs = runner.source, []
     headers = [start_run(each, provider=source.name, model=source.model, repeat=repeat) for each in datasets]
@@ -46,16 +50,23 @@ def answer_datasets(
             collector = Collector(dataset, header, kept, write, progress)
             collector.ask(runner)
             runs.append(collector.builder.finish())
+            if warnings is not None:
+                warnings += collector.warnings
     return runs
 
 
 def recall_dataset(
-    dataset: Dataset, answers: Path, header: Header, *, write: Callable[[bytes], object] | None = None
+    dataset: Dataset,
+    answers: Path,
+    header: Header,
+    *,
+    version: str | None = None,
+    write: Callable[[bytes], object] | None = None,
 ) -> Run:
     """Score the dataset's present labels against the answers in a file. A case without one fails."""
     with read_store(answers, dataset.questions) as kept:
         collector = Collector(dataset, header, None, write)
-        collector.recall(kept)
+        collector.recall(kept, version)
     return collector.builder.finish()
 
 
@@ -65,9 +76,10 @@ def stored_at(folder: FilePath, source: Source, dataset: Dataset) -> Path:
 
 
 def run_eval(
-    dataset: Dataset | FilePath | Mapping[str, Any],
+    dataset: Dataset | FilePath | Mapping[str, Any] | Sequence[Any],
     source: Source | None = None,
     *,
+    questions: GivenQuestions = None,
     api_key: str | None = None,
     base_url: str | None = None,
     model: str | None = None,
@@ -86,13 +98,18 @@ def run_eval(
     `options` are those of ReportOptions, such as `threshold`. `timeout` is in seconds.
     """
     report_options = ReportOptions(**options)
-    if not isinstance(dataset, Dataset):
-        dataset = make_dataset(dataset) if isinstance(dataset, Mapping) else load_dataset(dataset)
+    if isinstance(dataset, str | PathLike):
+        dataset = load_dataset(dataset, questions=questions)
+    elif not isinstance(dataset, Dataset):
+        dataset = make_dataset(dataset, questions=questions)
+    elif questions is not None:
+        raise InputError("A Dataset has its questions already: give them to load_dataset instead.")
     report_options.check_against(dataset.questions)
     source = source or choose_source(api_key=api_key, base_url=base_url, model=model)
     limits = Limits(
         concurrency=concurrency, timeout=timeout, max_attempts=max_attempts, max_cost_usd=max_cost_usd
     )
     runner = Runner(source, dataset.questions, limits, stop=stop, on_retry=on_retry)
-    (run,) = answer_datasets([dataset], runner, repeat=repeat, store=store)
-    return build_report(run, report_options) | {"warnings": list(dataset.notices)}
+    warnings = list(dataset.notices)
+    (run,) = answer_datasets([dataset], runner, repeat=repeat, store=store, warnings=warnings)
+    return build_report(run, report_options) | {"warnings": warnings}

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
+import numpy as np
+
 from draftproof.errors import InputError
 from draftproof_eval.baseline import Baseline
 from draftproof_eval.compare import Comparison, Result, Thresholds, cases, pair_questions, summarise
@@ -17,6 +19,8 @@ class GateResult(Result, frozen=True):
     floors_checked: int
     comparison: Comparison | None
     notes: list[str]
+    stored_answers: int = 0
+    """How many answers were not asked anew, and so could not show drift from the baseline."""
 
 
 def check_gate(
@@ -33,14 +37,27 @@ def check_gate(
     at = {**(baseline.thresholds if baseline else {}), **(thresholds or {})}
     floors = list(dict.fromkeys([*(baseline.floors if baseline else ()), *floors]))
     findings, comparison, notes = [*_failed_cases(run), *_broken_floors(run, floors, at)], None, []
+    stored = 0
     if baseline:
-        paired = pair_questions(baseline.run, run, at, at)
+        if not (paired := pair_questions(baseline.run, run, at, at)):
+            wanted = _some([f"{key} ({column.type})" for key, column in baseline.run.columns.items()])
+            raise InputError(f"The report lacks the baseline's question: {wanted}.")
         findings += changes(baseline.run, run, paired, allow_drift=allow_drift)
         comparison = summarise(baseline.run, run, paired)
         notes = list(comparison.notes)
-        if run.usage.reused:
-            notes.append(f"Stored answers were reused for {cases(run.usage.reused)}; they cannot show drift.")
-    return GateResult(not any(f.fails for f in findings), findings, len(floors), comparison, notes)
+        if stored := _stored_answers(baseline.run, run, paired):
+            notes.append(
+                f"{stored:,} of the answers were stored ones, so the live model was not checked on those "
+                "cases. Run `draftproof eval --fresh` to check it."
+            )
+    return GateResult(not any(f.fails for f in findings), findings, len(floors), comparison, notes, stored)
+
+
+def _stored_answers(before: Run, run: Run, paired: Mapping[str, Paired]) -> int:
+    itself = before.header.started_at == run.header.started_at and all(
+        np.array_equal(pair.a.value, pair.b.value) for pair in paired.values()
+    )
+    return (run.reused() if itself else run).usage.reused
 
 
 def check_recording(baseline: Baseline) -> GateResult:
@@ -60,6 +77,15 @@ def _failed_cases(run: Run) -> Iterator[Finding]:
     if run.errors:
         names = _some([run.ids[i] for i in run.errors])
         yield Finding("missing", None, None, f"{cases(len(run.errors))} got no answer: {names}.")
+    for key in run.columns:
+        if left_out := [run.ids[i] for i in _unanswered(run, key) if i not in run.errors]:
+            message = f"The reply left this question out for {cases(len(left_out))}: {_some(left_out)}."
+            yield Finding("missing", key, None, message)
+
+
+def _unanswered(run: Run, key: str) -> list[int]:
+    column = run.columns[key]
+    return list(map(int, np.flatnonzero((column.label >= 0) & ~column.answered)))
 
 
 def _broken_floors(run: Run, floors: Sequence[Floor], thresholds: Thresholds) -> Iterator[Finding]:
@@ -84,8 +110,8 @@ def changes(
         for key, column in before.columns.items()
         if key not in paired
     ]
-    failed = {run.ids[i] for i in run.errors}
     for key, pair in paired.items():
+        failed = {run.ids[i] for i in (*run.errors, *_unanswered(run, key))}
         if lost := [name for name in pair.missing if name not in failed]:
             message = f"The run does not score {cases(len(lost))} of the baseline: {_some(lost)}."
             findings.append(Finding("missing", key, None, message))

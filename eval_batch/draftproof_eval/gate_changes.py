@@ -9,13 +9,14 @@ import numpy as np
 from draftproof.statistics.binary import Floats, Ints
 from draftproof.statistics.distributions import binomial_at_least
 from draftproof.statistics.intervals import units_at
-from draftproof.statistics.paired import chance_of_rise, falls_and_rises
+from draftproof.statistics.paired import chance_of_auc_fall, chance_of_rise, falls_and_rises
 from draftproof_eval.compare import Result, cases
-from draftproof_eval.compare_pairing import Paired
+from draftproof_eval.compare_pairing import Paired, measure, take
 
 # The chance of a false alarm, 4.5% in all, is shared out here and then among each kind's tests.
-OVERALL_RISK, PART_RISK, DRIFT_RISK = 0.025, 0.01, 0.01
+OVERALL_RISK, PART_RISK, FIGURE_RISK, DRIFT_RISK = 0.02, 0.01, 0.01, 0.005
 
+SMALLEST_WORSENING = {"AUC": 0.01, "MAE": 0.05}
 SMALLEST_DRIFT = 0.01
 BEYOND_NOISE = 0.3
 """Six standard deviations of the difference between two of Jev's noisiest answers to one request."""
@@ -34,7 +35,7 @@ class Finding(Result, frozen=True):
 def real_changes(paired: Mapping[str, Paired], *, may_drift: set[str]) -> list[Finding]:
     """Regressions, and drift. Drift in the questions of `may_drift` is reported, but does not fail."""
     parts = [part for key, pair in paired.items() for part in _parts(key, pair)]
-    return [*_regressions(parts), *_drifts(parts, may_drift)]
+    return [*_regressions(parts), *_worse_figures(paired), *_drifts(parts, may_drift)]
 
 
 @dataclass(frozen=True)
@@ -92,6 +93,26 @@ def _regressions(parts: Sequence[_Part]) -> Iterator[Finding]:
                 f"on {cases(len(gain))}: {(gain < 0).sum()} broken, {(gain > 0).sum()} fixed ({why})."
             )
             yield Finding("regression", part.key, part.slice, message, p)
+
+
+def _worse_figures(paired: Mapping[str, Paired]) -> Iterator[Finding]:
+    """A noul can rank worse, and a score lie further off, without one decision flipping."""
+    tested = {key: pair for key, pair in paired.items() if pair.b.type != "choice"}
+    for key, pair in tested.items():
+        # A rewritten case with another label, or another scale, is another question.
+        rows = (pair.a.label == pair.b.label) & (len(pair.a.options) == len(pair.b.options))
+        a, b, units = take(pair.a, rows), take(pair.b, rows), units_at(pair.units, rows)
+        name, verb = ("AUC", "fell") if b.type == "noul" else ("MAE", "rose")
+        was, now = (measure(side, 0.5)[name.lower()] for side in (a, b))
+        if was is None or now is None or abs(now - was) < SMALLEST_WORSENING[name]:
+            continue
+        if name == "AUC":
+            p = chance_of_auc_fall(a.value, b.value, b.label == 1, units)
+        else:
+            p = chance_of_rise(np.abs(b.value - b.label) - np.abs(a.value - a.label), units)
+        if p <= FIGURE_RISK / len(tested):
+            message = f"{name} {verb} from {was:.3f} to {now:.3f} on {cases(len(b.label))} (p = {p:.2g})."
+            yield Finding("regression", key, None, message, p)
 
 
 def _decisive_gain(pair: Paired) -> Floats:

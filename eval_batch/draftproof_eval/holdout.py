@@ -33,6 +33,12 @@ def check_apart(dev: Dataset, holdout: Dataset) -> None:
         differing = [key for key in keys if dev.questions.get(key) != holdout.questions.get(key)]
         how = f"question {quoted(differing[0])} differs" if differing else "their order differs"
         raise InputError(f"{dev.name} and {holdout.name} must ask the same questions, but {how}.")
+    for key in sorted(dev.counted_from_0 ^ holdout.counted_from_0):
+        if key in dev.labelled and key in holdout.labelled:
+            raise InputError(
+                f"The labels of {quoted(key)} count from 0 in one of {dev.name} and {holdout.name}, and read "
+                "as the levels' names in the other. Write the names in both."
+            )
     seen = {hash(mark) for mark, _ in _marks(dev)}
     shared: dict[str, str] = {}
     for mark, case_id in _marks(holdout):

@@ -7,7 +7,7 @@ from typing import Any
 from draftproof.decisions.wire import Questions
 from draftproof.errors import InputError
 from draftproof_eval.hints import and_others, did_you_mean, nearest, quoted
-from draftproof_eval.labels import as_number, label_index, level_named, options_of
+from draftproof_eval.labels import as_number, label_index, label_to_score_index, level_named, options_of
 
 _SHOWN = 10
 
@@ -23,6 +23,8 @@ class LabelCensus:
 
     def __init__(self) -> None:
         self._uses: dict[str, dict[Any, _Use]] = {}
+        self.counted_from_0: set[str] = set()
+        """After `check`: the scores whose labels are indexes, although some read like a level's name."""
 
     def add(self, label: Mapping[str, Any], case_id: str, place: str) -> None:
         for key, value in label.items():
@@ -49,6 +51,12 @@ class LabelCensus:
         for key, question in questions.items():
             uses = [(value, use) for (_, value), use in self._uses.get(key, {}).items()]
             if question["type"] == "score":
+                if proof := _proof_of_indexes(key, question["criteria"], uses):
+                    self.counted_from_0.add(key)
+                    notices.append(
+                        f"the labels of {quoted(key)} count the levels from 0, and are not their names: "
+                        f"one names no level ({proof.first})."
+                    )
                 notices += _check_numbers(key, question["criteria"], uses)
             unusable = [(value, use) for value, use in uses if label_index(question, value) is None]
             usable[key] = sum(use.count for _, use in uses) - sum(use.count for _, use in unusable)
@@ -66,6 +74,42 @@ class LabelCensus:
         return usable, notices
 
 
+def _proof_of_indexes(key: str, levels: list[str], uses: list[tuple[Any, _Use]]) -> _Use | None:
+    """Where levels are named by numbers, a label that shows that all are indexes. None if they are names."""
+    named = {as_number(level): index for index, level in enumerate(levels)}
+    if all(number in (None, index) for number, index in named.items()):
+        return None
+    indexes, names, unclear = [], [], []
+    for value, use in uses:
+        number = as_number(value)
+        by_name = level_named(value, levels) if isinstance(value, str) else None
+        if number in range(len(levels)) and number not in named:
+            indexes.append((value, use))
+        elif by_name is not None and number not in range(len(levels)):
+            names.append((value, use))
+        elif by_name is None and number is not None and named.get(number) != number:
+            unclear += [(value, use)] if number in named or 0 <= number < len(levels) else []
+    if indexes:
+        # Among labels that are numbers, a string is a name. So is a number past the last index.
+        typed = not isinstance(indexes[0][0], str)
+        names += [(v, use) for v, use in uses if typed and isinstance(v, str) and as_number(v) in named]
+        names += [(v, use) for v, use in unclear if label_to_score_index(v, levels) is None]
+        if not names:
+            return indexes[0][1]
+        (index, here), (name, there) = indexes[0], names[0]
+        raise InputError(
+            f"the labels of {quoted(key)} mix two kinds: {quoted(index)} counts the levels from 0 "
+            f"({here.first}), and {quoted(name)} is a level's name ({there.first}). Keep to one kind."
+        )
+    if unclear:
+        raise InputError(
+            f"label {quoted(unclear[0][0])} of {quoted(key)} is ambiguous ({_where([unclear[0][1]])}): the "
+            "levels are named by numbers, and a number also counts them from 0. Write each level's name as "
+            f"a string: the lowest is {quoted(levels[0])}."
+        )
+    return None
+
+
 def _check_numbers(key: str, levels: list[str], uses: list[tuple[Any, _Use]]) -> list[str]:
     """A number counts levels from 0. Refuse where the file shows that its author may have meant otherwise."""
     numbers = [
@@ -74,14 +118,6 @@ def _check_numbers(key: str, levels: list[str], uses: list[tuple[Any, _Use]]) ->
         if (number := as_number(value)) is not None
         and not (isinstance(value, str) and level_named(value, levels) is not None)
     ]
-    named = {as_number(level): index for index, level in enumerate(levels)}
-    for number, use in numbers:
-        if number in named and named[number] != number:
-            raise InputError(
-                f"label {number:g} of {quoted(key)} is ambiguous ({_where([use])}): it is a level's name, "
-                f"but a number counts the levels from 0. Write the level's name as a string, such as "
-                f"{quoted(levels[named[number]])}."
-            )
     past_the_end = [use for number, use in numbers if number == len(levels)]
     if sum(use.count for use in past_the_end) >= 3 and all(number >= 1 for number, _ in numbers):
         raise InputError(

@@ -5,13 +5,26 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
+from urllib.parse import quote
 
 from draftproof.errors import InputError
 
 
 def answers_beside(report: Path, split: str = "") -> Path | None:
     """Where a report's per-case answers go. None for a pipe or a device."""
-    return None if _is_stream(report) else report.with_name(f"{report.stem}{split}.answers.jsonl")
+    name = f"{report.name.removesuffix('.json')}{split}.answers.jsonl"
+    return None if _is_stream(report) else report.with_name(name)
+
+
+def kept_aside(beside: Path, run_id: str) -> Path:
+    """Where a run's answers go when a later run takes their name. A renamed report still needs them."""
+    return beside.parent / ".draftproof" / "runs" / f"{quote(run_id, safe='')}.jsonl"
+
+
+def make_untracked_folder(folder: Path) -> None:
+    if not folder.is_dir():
+        folder.mkdir(parents=True, exist_ok=True)
+        (folder / ".gitignore").write_text("*\n")
 
 
 def check_outputs(outputs: Iterable[Path], inputs: Iterable[Path]) -> None:

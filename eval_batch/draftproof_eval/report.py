@@ -43,6 +43,7 @@ def build_report(run: Run, options: ReportOptions | None = None, *, holdout: Run
         "provider": header.provider,
         "servedModel": run.served_model,
         "failedRepeats": run.failed_repeats,
+        "options": options.recorded(run.questions),
     }
     if holdout:
         report["holdout"] = _judge(report, holdout, options)

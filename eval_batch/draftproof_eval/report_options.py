@@ -1,8 +1,11 @@
 """What a report is asked to work out."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
+
+import msgspec
 
 from draftproof.decisions.wire import Questions
 from draftproof.errors import InputError
@@ -55,10 +58,56 @@ class ReportOptions:
             else self.threshold is not None
         )
 
+    def recorded(self, questions: Questions) -> dict[str, Any]:
+        """What a report notes, so that scoring it again gives the same figures."""
+        return {
+            "threshold": {
+                key: self.threshold_of(key) for key in _nouls(questions) if self.sets_threshold(key)
+            },
+            "costs": self.costs and list(self.costs),
+            "minPrecision": self.min_precision,
+            "minRecall": self.min_recall,
+            "minAccuracy": self.min_accuracy,
+        }
+
     def check_against(self, questions: Questions) -> None:
-        nouls = [key for key, question in questions.items() if question["type"] == "noul"]
+        nouls = _nouls(questions)
         for key in self.threshold if isinstance(self.threshold, Mapping) else ():
             if key not in nouls:
                 raise InputError(
                     f"The threshold for {quoted(key)} names no noul question.{did_you_mean(key, nouls)}"
                 )
+
+
+class _Recorded(msgspec.Struct, rename="camel"):
+    threshold: dict[str, float] = {}
+    costs: tuple[float, float] | None = None
+    min_precision: float | None = None
+    min_recall: float | None = None
+    min_accuracy: float = ReportOptions.min_accuracy
+
+
+def recorded_options(report: Mapping[str, Any]) -> ReportOptions:
+    try:
+        return ReportOptions(**msgspec.structs.asdict(msgspec.convert(report.get("options", {}), _Recorded)))
+    except msgspec.ValidationError as error:
+        raise InputError(f"The report's options are damaged: {error}") from None
+
+
+def parse_thresholds(given: Sequence[str], questions: Questions) -> dict[str, float]:
+    """Each is `VALUE`, for every noul, or `QUESTION=VALUE`, which wins."""
+    thresholds: dict[str, float] = {}
+    for text in sorted(given, key=lambda text: "=" in text):
+        key, _, number = text.rpartition("=")
+        if not (keys := [key] if key else _nouls(questions)):
+            raise InputError(f"The threshold {text} has no noul question to apply to.")
+        try:
+            thresholds |= dict.fromkeys(keys, float(number))
+        except ValueError:
+            raise InputError(f"A threshold is a number or QUESTION=NUMBER, not {text!r}.") from None
+    ReportOptions(threshold=thresholds).check_against(questions)
+    return thresholds
+
+
+def _nouls(questions: Questions) -> list[str]:
+    return [key for key, question in questions.items() if question["type"] == "noul"]

@@ -16,6 +16,7 @@ from draftproof.statistics.binary import Bools, Floats, Ints
 from draftproof.textfiles import FilePath, parse_json, read_json, read_lines
 from draftproof_eval.answers import Header, Record, StoredAnswer, decode_header, decode_records
 from draftproof_eval.labels import label_index, options_of
+from draftproof_eval.outputs import kept_aside
 from draftproof_eval.questions import check_questions
 
 DEFAULT_SLICE = "core"
@@ -169,7 +170,7 @@ class RunBuilder:
         self._models.add(record.model)
         self._input += record.input_tokens
         self._output += record.output_tokens
-        self._reused += not record.attempts
+        self._reused += record.checked or not record.attempts
 
     def finish(self) -> Run:
         if missing := self._seen.count(0):
@@ -264,8 +265,8 @@ def load_run(path: FilePath) -> Run:
     return build_run(*open_answers(path))
 
 
-def open_answers(path: FilePath) -> tuple[Header, Iterable[Record]]:
-    file, run_id = answers_file(path)
+def open_answers(path: FilePath, *, holdout: bool = False) -> tuple[Header, Iterable[Record]]:
+    file, run_id = answers_file(path, holdout=holdout)
     lines = read_lines(file)
     header = decode_header(next(lines, ""), str(file))
     check_questions(header.questions, str(file))
@@ -276,18 +277,27 @@ def open_answers(path: FilePath) -> tuple[Header, Iterable[Record]]:
     return header, decode_records(lines, str(file), first_line=2)
 
 
-def answers_file(path: FilePath) -> tuple[Path, str | None]:
+def answers_file(path: FilePath, *, holdout: bool = False) -> tuple[Path, str | None]:
     """The file itself, or the one that a report names, with the run that the report expects in it."""
+    if (report := read_report(path)) is None:
+        return Path(path), None
+    part = report.get("holdout") if holdout else report
+    link = part.get("answers") if isinstance(part, dict) else None
+    if not isinstance(link, dict) or not isinstance(link.get("file"), str):
+        raise InputError(f"{path} has no per-case answers. Make it with `draftproof eval --out`.")
+    aside = kept_aside(Path(path), str(link.get("runId")))
+    return aside if aside.is_file() else Path(path).parent / Path(link["file"]).name, link.get("runId")
+
+
+def read_report(path: FilePath) -> dict[str, Any] | None:
+    """None if the path is an answers file."""
     try:
         if "format" in parse_json(next(read_lines(path), "")):
-            return Path(path), None
+            return None
     except (ValueError, TypeError):
         pass
     report = read_json(path)
-    link = report.get("answers") if isinstance(report, dict) else None
-    if not isinstance(link, dict) or not isinstance(link.get("file"), str):
-        raise InputError(f"{path} has no per-case answers. Make it with `draftproof eval --out`.")
-    return Path(path).parent / Path(link["file"]).name, link.get("runId")
+    return report if isinstance(report, dict) else {}
 
 
 def _alphabetical(name: str) -> tuple[str, str]:

@@ -2,9 +2,10 @@
 
 import csv
 import re
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import partial
 from itertools import chain, islice
 from typing import Any
 from unicodedata import normalize
@@ -16,6 +17,7 @@ from draftproof_eval.hints import nearest, quoted
 from draftproof_eval.json_cases import PlacedCases
 
 _FIELDS = ("id", "slice", "pair", "note", "state")
+_TEXT_TITLES = ("title", "headline", "subtitle", "summary", "excerpt", "body", "text", "content")
 _HEADER_WITHIN = 30
 _WHOLE_NUMBER = re.compile(r"(\d+)[.,]0{1,2}")
 
@@ -76,16 +78,39 @@ def _label(cell: str, question: Mapping[str, Any]) -> str:
     return alike[0] if len(alike) == 1 else cell
 
 
-def _rows(lines: Iterable[str], delimiter: str, name: str, above: int) -> Iterator[tuple[list[str], str]]:
-    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
-    start = above + 1
-    try:
-        for cells in reader:
-            if any(row := [cell.strip() for cell in cells]):
-                yield row, f"{name}, line {start}"
-            start = above + reader.line_num + 1
-    except csv.Error as error:
-        raise InputError(f"the quotes of a cell do not match: {error} ({name}, line {start}).") from None
+def _rows(lines: Iterator[str], delimiter: str, name: str, above: int) -> Iterator[tuple[list[str], str]]:
+    """A TSV need not quote its cells, so there a line whose quotes do not match is taken as it stands."""
+    taken: list[str] = []
+    again: deque[str] = deque()
+
+    def feed() -> Iterator[str]:
+        while line := again.popleft() if again else next(lines, ""):
+            taken.append(line)
+            yield line
+
+    new_reader = partial(csv.reader, delimiter=delimiter, skipinitialspace=True, strict=True)
+    reader, start, width = new_reader(feed()), above + 1, 0
+    while True:
+        place = f"{name}, line {start}"
+        try:
+            if (cells := next(reader, None)) is None:
+                return
+        except csv.Error as error:
+            if delimiter != "\t":
+                raise InputError(f"the quotes of a cell do not match: {error} ({place}).") from None
+            again.extendleft(reversed(taken[1:]))
+            del taken[1:]
+            reader, cells = new_reader(feed()), taken[0].split("\t")
+        width = width or len(cells)
+        if delimiter == "\t" and any("\t" in cell and ("\n" in cell or len(cells) < width) for cell in cells):
+            raise InputError(
+                f"a cell starts with a quote that closes only after a tab, so it may have swallowed other "
+                f"cells or rows ({place}). Close the quote in its own cell, or save the sheet as CSV."
+            )
+        if any(row := [cell.strip() for cell in cells]):
+            yield row, place
+        start += len(taken)
+        taken.clear()
 
 
 def _find_header(lines: list[str], name: str, questions: Questions) -> tuple[int, str]:
@@ -141,6 +166,11 @@ def _layout(header: list[str], name: str, questions: Questions, notices: list[st
     if not explicit:
         if not rest:
             raise InputError(f'{name} has no column with the text to judge. Add one named "state".')
+        if len(rest) > 1 and (others := [title for title in rest if _plain(title) not in _TEXT_TITLES]):
+            raise InputError(
+                f'{name} has no "state" column, and {", ".join(map(quoted, others))} could give the label '
+                'away. Name the text\'s column "state", or its parts "state.title", "state.body" and so on.'
+            )
         parts = rest
         notices.append(f'{name} has no "state" column, so these are sent to the model: {", ".join(parts)}.')
     return _Layout(fields, labels, parts)

@@ -25,8 +25,10 @@ def choose_source(
     need_key: bool = True,
     env: Mapping[str, str] = os.environ,
 ) -> Source:
-    """What the arguments name, with the environment filling in the rest. Never the embedded model unasked."""
-    name = provider or ("typesafe" if api_key else provider_name(env) or "typesafe")
+    """What the arguments name, with the environment filling in the rest. TypeSafe, unless asked otherwise."""
+    # Another host's key in the environment is no request to send it, or the cases, anywhere.
+    asked = {} if api_key else {"DECISION_PROVIDER": env.get("DECISION_PROVIDER", "")}
+    name = provider or provider_name(asked) or "typesafe"
     if name == EMBEDDED:
         from draftproof.decisions.embedded import EmbeddedProvider
 
@@ -44,7 +46,12 @@ def choose_source(
     }
     if endpoint := endpoint_from_env(name, {**env, **{key: value for key, value in given.items() if value}}):
         return endpoint
+    offers = [
+        f" {host.key_variable} is used only with --provider {other}."
+        for other, host in HOSTS.items()
+        if other != name and env.get(host.key_variable, "").strip()
+    ]
     raise InputError(
         f"{variable} is not set. Set it, or pass --provider embedded to use a small open model on this "
-        "machine, which needs no key."
+        f"machine, which needs no key.{''.join(offers)}"
     )

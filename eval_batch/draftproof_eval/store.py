@@ -7,12 +7,24 @@ from hashlib import blake2b
 from pathlib import Path
 from typing import BinaryIO
 
+import msgspec
+
 from draftproof.decisions.wire import Questions, encode_json
 from draftproof.errors import InputError
 from draftproof_eval.answers import Header, Record, decode_header, decode_record, encode_line
+from draftproof_eval.outputs import make_untracked_folder
 
 _FINISHED = b'{"finished":true}\n'
 _AFRESH = b'{"afresh":true}\n'
+
+
+class _Served(msgspec.Struct):
+    """A line that says which version answered to a name."""
+
+    requested: str
+    version: str
+    changed: bool
+    """It no longer answers as it did, so its answers above this line are void."""
 
 
 def names_a_version(model: str) -> bool:
@@ -30,11 +42,17 @@ def store_path(folder: Path, provider: str, address: str, questions: Questions) 
 class AnswerStore:
     """An answers file that only grows. Each answer is one write, so a killed process loses none."""
 
-    def __init__(self, reader: BinaryIO, writer: BinaryIO | None, *, fresh: bool = False) -> None:
+    def __init__(
+        self, reader: BinaryIO, writer: BinaryIO | None, questions: Questions, *, fresh: bool = False
+    ) -> None:
         """With `fresh`, it holds only what an unfinished fresh run got, so that one resumes too."""
         self._reader, self._writer = reader, writer
+        # A run that can ask does so again where a reply left a question out.
+        self._least_answers = len(questions) if writer else 0
         self._offsets: dict[str, dict[int, int]] = {}
-        self.latest_model: str | None = None
+        self._served: dict[str, str] = {}
+        self.confirmed = False
+        """Whether this run has reason to rely on what is stored."""
         offset, line, resuming = 0, b"\n", False
         for line in reader:
             if line == _AFRESH and fresh:
@@ -46,6 +64,7 @@ class AnswerStore:
             else:
                 self._index(line, offset)
             offset += len(line)
+        self.interrupted = line != _FINISHED
         if not line.endswith(b"\n"):
             self.add(b"\n")
         if fresh and not resuming:
@@ -53,19 +72,35 @@ class AnswerStore:
             self.add(_AFRESH)
 
     def _index(self, line: bytes, offset: int) -> None:
+        # A header, or a line that a crash cut short, is passed over: that case is asked again.
         try:
-            record = decode_record(line)
+            if line.startswith(b'{"requested"'):
+                self._learn(msgspec.json.decode(line, type=_Served))
+            elif (record := decode_record(line)).model and len(record.answers) >= self._least_answers:
+                self._offsets.setdefault(record.model, {})[hash(_key(record))] = offset
         except (ValueError, RecursionError):
-            return  # A header, or a line that a crash cut short: that case is asked again.
-        if record.model:
-            self._offsets.setdefault(record.model, {})[hash(_key(record))] = offset
-            self.latest_model = record.model
+            pass
 
-    def holds(self, model: str | None) -> bool:
-        return model in self._offsets
+    def _learn(self, served: _Served) -> None:
+        self._served[served.requested] = served.version
+        if served.changed:
+            self._offsets.pop(served.version, None)
+
+    def note_version(self, requested: str, version: str, *, changed: bool = False) -> None:
+        if changed or self._served.get(requested) != version:
+            self._learn(served := _Served(requested, version, changed))
+            self.add(encode_line(served))
+
+    def last_version(self, requested: str) -> str:
+        return self._served.get(requested, requested)
+
+    @property
+    def versions(self) -> list[str]:
+        return list(self._offsets)
 
     def has(self, case: Record, model: str | None) -> bool:
-        return hash(_key(case)) in self._offsets.get(model or "", ())
+        """Without a model, of any version."""
+        return any(hash(_key(case)) in kept for name, kept in self._offsets.items() if model in (None, name))
 
     def fill(self, case: Record, model: str | None) -> bool:
         """Give the case the stored answer of this version, if there is one."""
@@ -91,16 +126,14 @@ def _copy_answer(stored: Record, case: Record) -> bool:
 @contextmanager
 def open_store(path: Path, header: Header, *, fresh: bool) -> Iterator[AnswerStore]:
     """For a run that asks the provider. The run has finished if the block ends without an error."""
-    if not path.parent.is_dir():
-        path.parent.mkdir(parents=True, exist_ok=True)
-        (path.parent / ".gitignore").write_text("*\n")
+    make_untracked_folder(path.parent)
     with path.open("ab", buffering=0) as writer, path.open("rb") as reader:
         if first := reader.readline():
             decode_header(first, str(path))
         else:
             writer.write(encode_line(header))
         reader.seek(0)
-        yield AnswerStore(reader, writer, fresh=fresh)
+        yield AnswerStore(reader, writer, header.questions, fresh=fresh)
         writer.write(_FINISHED)
 
 
@@ -113,7 +146,7 @@ def read_store(path: Path, questions: Questions) -> Iterator[AnswerStore]:
         if encode_json(decode_header(reader.readline(), str(path)).questions) != encode_json(questions):
             raise InputError(f"{path} holds the answers to other questions than the dataset's.")
         reader.seek(0)
-        yield AnswerStore(reader, None)
+        yield AnswerStore(reader, None, questions)
 
 
 def _key(record: Record) -> tuple[str, int, int]:

@@ -55,7 +55,7 @@ def tune_arrays(
     counts = tally(p, y)
     sweep = _ranked(counts, objective, rows)
     best = sweep[0]["threshold"] if counts.positives and counts.negatives else None
-    span = None if best is None else counts.range_around(best)
+    span = counts.best_range(objective)
     held_out = span and thresholds.cross_validate(p, y, None, middle)
     return {
         "n": counts.n,

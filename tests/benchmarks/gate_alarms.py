@@ -65,6 +65,14 @@ def narrow_fall(rng, p, y):
     return np.where(np.isin(np.arange(len(p)), rows), 1 - p, p)
 
 
+def blur(rng, p, y):
+    """No decision flips, but on each side of the threshold the ranking is lost."""
+    p = p.copy()
+    for side in (p >= 0.5, p < 0.5):
+        p[side] = rng.permutation(p[side])
+    return p
+
+
 def alarm_rate(change, n, runs, *, noise=0.02, slices=5):
     """Four questions, with a fifth of the cases in pairs. `change` alters the first question only."""
     rng = np.random.default_rng(n)
@@ -91,6 +99,6 @@ if __name__ == "__main__":
     for change, n, noise in [
         *((nothing, n, 0.02) for n in (40, 500, 2000)),
         *((nothing, n, 0.1) for n in (40, 500)),
-        *((change, n, 0.02) for change in (random_fall, narrow_fall, shift) for n in (100, 500)),
+        *((change, n, 0.02) for change in (random_fall, narrow_fall, shift, blur) for n in (100, 500)),
     ]:
         print(f"{change.__name__:<12} {n:>6} {noise:>6} {alarm_rate(change, n, runs, noise=noise):>7.1%}")

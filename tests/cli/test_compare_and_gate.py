@@ -176,3 +176,12 @@ def test_against_the_published_baseline_equal_answers_pass_and_a_fall_to_78_perc
     assert main(["gate", "same.jsonl", str(published)]) == 0
     assert main(["gate", "worse.jsonl", str(published)]) == 1
     assert "fell from 97.6% to 78.0%" in capsys.readouterr().out
+
+
+def test_a_harness_baseline_finds_cases_whose_numeric_ids_it_dropped():
+    Path("old.json").write_text(harness_baseline())
+    for name, ids in (("numbered.jsonl", range(1, 21)), ("named.jsonl", "abcdefghijklmnopqrst")):
+        write_answers(name, {"q": NOUL}, noul_cases(P, Y, id=list(map(str, ids))))
+
+    assert draftproof("gate numbered.jsonl old.json") == 0
+    assert draftproof("gate named.jsonl old.json") == 1

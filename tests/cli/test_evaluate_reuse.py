@@ -12,8 +12,9 @@ from pathlib import Path
 
 import pytest
 
-from draftproof_eval import load_run
-from tests.support.evaluating import as_told, case, command_line, some_cases, write_dataset
+from draftproof_cli import evaluate
+from draftproof_eval import load_run, run_eval
+from tests.support.evaluating import SCORE, as_told, case, command_line, some_cases, write_dataset
 from tests.support.jev import reply
 from tests.support.runs import NOUL
 
@@ -29,7 +30,7 @@ def run(jev, tmp_path, monkeypatch, capsys):
 
 def noisy(jev, model="jev-1.14.0"):
     calls = itertools.count(1)
-    jev.respond = lambda request: reply(request, model=model, top=next(calls) * 37 % 100 / 100)
+    jev.respond = lambda request: reply(request, model=model, top=0.45 + next(calls) * 3 % 11 / 100)
 
 
 def test_an_alias_costs_one_call_a_pinned_version_none_and_the_figures_stay(run, jev):
@@ -75,7 +76,7 @@ def test_only_a_changed_text_is_asked_again_but_a_changed_wording_asks_all(run, 
 
     report = run("--json").report
 
-    assert [request["state"]["text"] for request in jev.requests] == ["new"]
+    assert [request["state"]["text"] for request in jev.requests] == ["c0", "new"]
     assert (report["metrics"][0]["noul"]["fn"], report["usage"]["reusedAnswers"]) == (5, 10)
     write_dataset(edited, {"q": NOUL | {"instructions": "Reworded."}})
     assert (run("--offline").status, run().status, len(jev.requests)) == (2, 0, 11)
@@ -186,7 +187,7 @@ def test_a_report_is_scored_again_without_its_dataset_or_with_corrected_labels(r
     write_dataset([each | {"label": {"q": False}} for each in some_cases(10)])
 
     strict = run("--threshold 0.95 --json --out second.json", start="eval --rescore first.json").report
-    relabelled = run("--rescore second.json --json").report
+    relabelled = run("--rescore second.json --json --threshold 0.5").report
 
     assert (strict["metrics"][0]["noul"]["fn"], strict["usage"]["paidCostUsd"]) == (5, 0)
     assert (relabelled["metrics"][0]["noul"]["fp"], jev.requests) == (5, [])
@@ -222,12 +223,140 @@ def test_a_newer_damaged_or_mixed_answers_file_is_refused(run, old, new, message
     assert message in result.err
 
 
-def test_a_report_is_never_read_with_another_runs_answers(run):
-    run("--out a.json")
-    shutil.copy("a.json", "kept.json")
-    run("--out a.json")
+def test_a_renamed_report_keeps_its_own_answers_and_never_gets_another_runs(run, jev):
+    run("--out r.json")
+    Path("r.json").rename("before.json")
+    jev.respond = reply
+    run("--out r.json")
 
-    assert "another run" in run(start="eval --rescore kept.json").err
+    assert [load_run(name).columns["q"].correct().sum() for name in ("before.json", "r.json")] == [10, 5]
+    shutil.rmtree(".draftproof")
+    assert "another run" in run(start="eval --rescore before.json").err
+
+
+def test_names_that_differ_after_a_dot_have_their_own_answers(run):
+    run("--out run-1.13")
+    run("--out run-1.14")
+
+    assert sorted(map(str, Path().glob("*.jsonl"))) == ["run-1.13.answers.jsonl", "run-1.14.answers.jsonl"]
+
+
+def test_a_probe_that_contradicts_the_store_has_every_case_asked_again(run, jev):
+    write_dataset(some_cases(4, "other"), name="other.json")
+    run(start="eval --dataset other.json")
+    run("--out before.json")
+    jev.respond = lambda request: reply(request, top=1 - request["state"]["p"])
+
+    result = run("--out after.json")
+
+    assert len(jev.requests) == 10 and "answers case c0 differently" in result.err
+    assert run(start="gate after.json before.json").status == 1
+    assert run(start="eval --dataset other.json --offline").status == 2
+
+
+@pytest.mark.parametrize("flags", ["", "--model jev-1.14.0", "--offline"])
+def test_the_gate_says_that_stored_answers_leave_drift_unchecked(run, flags):
+    run("--out before.json")
+    run(f"--out stored.json {flags}")
+    run("--out fresh.json --fresh")
+
+    stored, itself, fresh = (
+        run(start=f"gate {name}.json before.json") for name in ("stored", "before", "fresh")
+    )
+
+    assert stored.out.endswith("drift was NOT checked (10 stored answers)\n") and "--fresh" in stored.err
+    assert "NOT checked" in itself.out
+    assert fresh.out.endswith("PASS: no regression or drift\n")
+
+
+def test_a_reply_that_left_a_question_out_is_asked_again(run, jev):
+    write_dataset(some_cases(10), {"q": NOUL, "r": NOUL})
+    jev.respond = lambda request: as_told(request, **({"r": None} if request["state"]["p"] > 0.5 else {}))
+    run()
+    jev.respond = as_told
+
+    assert (run("--json").report["metrics"][1]["missingAnswers"], len(jev.requests)) == (0, 6)
+
+
+def test_each_name_is_scored_offline_by_the_version_that_served_it(run, jev):
+    versions = {"jev-latest": "jev-1.14.0", "jev-1.13": "jev-1.13.0"}
+    jev.respond = lambda request: as_told(request, model=versions[request["model"]])
+    run()
+    run("--model jev-1.13 --out old.json")
+
+    for flags, version in (
+        ("--offline", "jev-1.14.0"),
+        ("--offline --model jev-1.13", "jev-1.13.0"),
+        ("--rescore old.json", "jev-1.13.0"),
+    ):
+        assert run(f"--json {flags}").report["servedModel"] == version
+    assert run("--offline --model laya").status == 2
+
+
+def test_a_run_of_another_version_in_between_costs_the_alias_nothing(run, jev):
+    write_dataset(some_cases(2), name="few.json")
+    jev.respond = lambda request: as_told(request, model=request["model"].replace("latest", "1.14.0"))
+    run()
+    run(start="eval --dataset few.json --model jev-1.13.0")
+
+    assert (run().status, len(jev.requests)) == (0, 1)
+
+
+def test_a_failed_probe_does_not_fail_a_case_whose_answer_is_stored(run, jev):
+    run()
+    jev.respond = lambda request: (400, "no") if request["state"]["text"] == "c0" else as_told(request)
+
+    report = run("--json --out r.json").report
+
+    assert (report["failedCases"], report["usage"]["attempts"], load_run("r.json").errors) == (0, 2, {})
+
+
+def test_scoring_again_keeps_the_reports_options_and_holdout(run):
+    write_dataset(some_cases(6, "held"), name="held.json")
+    first = run("--holdout held.json --threshold 0.95 --costs 1:5 --json --out a.json").report
+
+    again = run("--json --out b.json", start="eval --rescore a.json").report
+    other = run("--rescore b.json --json --threshold 0.3").report
+
+    assert (again["metrics"], again["holdout"]["metrics"]) == (first["metrics"], first["holdout"]["metrics"])
+    assert (other["holdout"]["metrics"][0]["threshold"], other["holdout"]["ledger"]["looks"]) == (0.3, 3)
+
+
+@pytest.mark.parametrize("written", [int, str])
+def test_labels_that_can_only_be_indexes_are_read_so_and_float_residue_is_no_fault(run, jev, written):
+    stars = {"s": SCORE | {"criteria": list("12345")}}
+    write_dataset([{"state": i, "label": {"s": written(i)}} for i in range(5)], stars)
+    write_dataset([{"state": "other", "label": {"s": "3"}}], stars, name="held.json")
+
+    def respond(request):
+        level = request["state"]
+        score = {"score": level + (1e-15 if level else -1e-15), "probabilities": {str(level): 1 + 2e-16}}
+        return reply(request, s={"type": "score", **score})
+
+    jev.respond = respond
+
+    result = run("--json")
+
+    score = result.report["metrics"][0]["score"]
+    assert (score["n"], score["mae"]) == (5, pytest.approx(0)) and "count the levels from 0" in result.err
+    assert "Write the names in both" in run("--holdout held.json").err
+
+
+def test_another_hosts_key_is_used_only_when_that_host_is_asked_for(run, jev, monkeypatch):
+    monkeypatch.delenv("TYPESAFE_API_KEY")
+    monkeypatch.setenv("OPENROUTER_API_KEY", "another-key")
+
+    result = run()
+
+    assert (result.status, jev.requests) == (2, []) and "--provider openrouter" in result.err
+    assert run("--provider openrouter").status == 0
+    monkeypatch.setenv("DECISION_PROVIDER", "openrouter")
+    assert run().status == 0
+
+
+def test_the_library_takes_a_list_of_cases_and_help_returns_its_code(run):
+    assert run_eval(some_cases(4), questions={"q": NOUL})["metrics"][0]["noul"]["accuracy"] == 1
+    assert evaluate.main(["--help"]) == 0
 
 
 def test_thresholds_come_from_dev_alone_and_the_ledger_counts_looks_and_wordings(run):

@@ -98,3 +98,11 @@ def test_bad_input_exits_2_with_the_originals_message(tune, text, flags, message
 
     assert (status, out) == (2, "")
     assert err.startswith(f"jev-tune: {message}")
+
+
+def test_equal_f1_is_settled_by_youdens_j_as_in_eval(tune):
+    rows = [(0.8, 1), *[(0.8, 0)] * 3, (0.2, 1), *[(0.2, 0)] * 5]
+
+    result = json.loads(tune(json.dumps([{"p": p, "y": y} for p, y in rows]), "--json")[1])
+
+    assert (result["suggestedThreshold"], result["bestRange"]) == (0.5, {"lo": 0.2, "hi": 0.8})

@@ -92,6 +92,9 @@ def test_every_form_of_a_file_gives_the_same_cases(tmp_path, name, text, encodin
         ("d.csv", "state,promos\na,yes\n", 'Should "promos" be "promo"?'),
         ("d.csv", "state,promo,Promo\na,yes,no\n", 'two columns for "promo"'),
         ("d.csv", "body,promo,qeue\na,yes,billing\n", "It looks like labels"),
+        ("d.csv", "text,promo,gold,Notes\na,yes,yes,an ad\n", '"gold", "Notes" could give the label away'),
+        ("d.tsv", 'state\tpromo\n"Best\tyes\nplain\tno\nA 27"\tno\n', "other cells or rows (d.tsv, line 2)"),
+        ("d.tsv", 'title\tbody\tpromo\n"Best\tA 27"\tno\n', "other cells or rows (d.tsv, line 2)"),
     ],
 )
 def test_a_load_error_names_the_cause_and_the_place(name, text, message):
@@ -194,6 +197,21 @@ def test_numeric_labels_that_could_count_from_1_are_refused():
         labelled({"q": 3}, questions=stars)
     with pytest.raises(InputError, match="seem to count from 1"):
         labelled(*({"quality": level} for level in (1, 2, 3, 3, 3)))
+
+
+def test_a_tsv_need_not_quote_its_cells():
+    texts = ['"Best ever" says shop', '"We are the best, he said', "plain", 'A "real" one', '"Last']
+    sheet = "state\tq\n" + "".join(f"{text}\tyes\n" for text in texts)
+
+    assert [case.state for case in parse_dataset(sheet, "d.tsv", questions={"q": NOUL}).cases] == texts
+    with pytest.raises(InputError, match="line 7"):
+        parse_dataset(sheet + "a\tyes\tmore\n", "d.tsv", questions={"q": NOUL})
+
+
+@pytest.mark.parametrize("labels", [(0, "3"), ("0", "5"), (0, 5), ("2.5", "3")])
+def test_indexes_mixed_with_names_are_refused(labels):
+    with pytest.raises(InputError, match=r"mix two kinds|ambiguous"):
+        labelled(*({"q": label} for label in labels), questions={"q": SCORE | {"criteria": list("12345")}})
 
 
 def test_a_question_may_go_unlabelled_but_not_by_a_slip():

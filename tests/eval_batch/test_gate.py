@@ -4,10 +4,12 @@ import numpy as np
 import pytest
 
 from draftproof.errors import InputError
+from draftproof.statistics.paired import chance_of_auc_fall
 from draftproof_eval.baseline import Baseline
-from draftproof_eval.gate import check_gate
+from draftproof_eval.gate import check_gate, check_recording
 from draftproof_eval.gate_floors import parse_floor
 from tests.benchmarks.gate_alarms import alarm_rate, narrow_fall, nothing, random_fall, shift
+from tests.support.evaluating import SCORE
 from tests.support.runs import NOUL, make_run, noul_cases, noul_run
 
 Y = np.arange(60) < 30
@@ -82,8 +84,52 @@ def test_a_failed_dropped_or_unlabelled_case_fails_the_gate():
         assert failures(make_run({"q": NOUL}, cases[:-1] + last)) == [("missing", None)]
 
 
-def test_a_question_that_is_gone_fails_the_gate():
-    assert failures(replace(run(), columns={"other": run().columns["q"]})) == [("missing", None)]
+def test_a_question_that_is_gone_fails_the_gate_and_a_report_with_none_of_them_is_refused():
+    column = run().columns["q"]
+
+    assert failures(run(), Baseline(replace(run(), columns={"q": column, "r": column}))) == [
+        ("missing", None)
+    ]
+    with pytest.raises(InputError, match=r"lacks the baseline's question: q \(noul\)"):
+        failures(replace(run(), columns={"other": column}))
+
+
+def test_a_labelled_case_whose_reply_leaves_the_question_out_is_missing():
+    cases = noul_cases(P, Y)
+    gaps = make_run({"q": NOUL}, cases[:2] + [each | {"answers": {}} for each in cases[2:]])
+
+    assert failures(gaps) == [("missing", None)]
+    assert not check_gate(gaps, floors=[parse_floor("accuracy=0.9", "min")]).passed
+    assert "58 cases" in check_recording(Baseline(gaps)).findings[0].message
+
+
+@pytest.mark.parametrize("n", [20, 200])
+def test_a_fall_in_auc_fails_even_if_reworded_and_no_decision_flips(n):
+    y = np.arange(n) % 2
+    before, after = noul_run(0.05 + 0.4 * y, y), noul_cases(np.full(n, 0.3), y)
+    reworded = make_run({"q": NOUL | {"instructions": "It sells."}}, after)
+
+    result = check_gate(reworded, Baseline(before), allow_drift=True)
+
+    assert [f.message[:28] for f in result.findings if f.fails] == ["AUC fell from 1.000 to 0.500"]
+    assert failures(before, Baseline(reworded)) == []
+
+
+def test_the_auc_test_keeps_its_level_with_few_positives():
+    rng, y = np.random.default_rng(0), np.arange(60) < 4
+    draws = ((y + rng.normal(size=60) + rng.normal(size=(2, 60))) for _ in range(1500))
+
+    assert np.mean([chance_of_auc_fall(a, b, y, None) <= 0.01 for a, b in draws]) <= 0.01
+
+
+def test_a_rise_in_a_scores_mae_fails_even_if_reworded_and_no_level_flips():
+    def scored(score, wording):
+        case = {"label": {"s": 1}, "answers": {"s": {"type": "score", "score": score}}}
+        return make_run({"s": SCORE | {"instructions": wording}}, [case] * 30)
+
+    result = check_gate(scored(1.4, "New."), Baseline(scored(1.1, "Old.")))
+
+    assert [f.message[:28] for f in result.findings if f.fails] == ["MAE rose from 0.100 to 0.400"]
 
 
 @pytest.mark.parametrize(

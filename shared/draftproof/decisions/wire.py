@@ -120,7 +120,7 @@ def read_reply(
     questions: Questions,
     partial: bool = False,
 ) -> Reply:
-    """Check a whole HTTP reply against the questions asked. Nothing is repaired.
+    """Check a whole HTTP reply against the questions asked. Nothing but float residue is repaired.
 
     With `partial`, what is absent is left out instead of refused: an answer, a confidence, probabilities.
     An evaluation can count those gaps, where a review would have to show them to an editor.
@@ -210,9 +210,9 @@ def _distribution(key: str, options: Mapping[str, Any], given: object, partial: 
 
 
 def _number(key: str, field: str, value: Any, *, highest: int = 1) -> float:
-    if type(value) not in (float, int) or not 0 <= value <= highest:
+    if type(value) not in (float, int) or not -_FLOAT_RESIDUE <= value <= highest + _FLOAT_RESIDUE:
         raise _malformed(key, f"has no {field} between 0 and {highest}")
-    return cast(float, value)
+    return cast(float, value if 0 <= value <= highest else round(value))
 
 
 def _malformed(key: str, problem: str) -> ProviderError:

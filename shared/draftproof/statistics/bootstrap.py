@@ -72,16 +72,20 @@ def weighted_means(counts: Ints, values: Floats) -> Floats:
     return np.asarray(np.einsum("rc,c->r", counts, values) / counts.sum(axis=1))
 
 
+def unit_signatures(cells: Ints, units: Ints, *, seed: int = 0) -> NDArray[np.uint64]:
+    """Equal for units of the same cells, in whatever order: each is a sum of random 64-bit tags."""
+    tags = np.random.default_rng(seed).integers(2**64, size=cells.max() + 1, dtype=np.uint64)
+    signatures = np.zeros(units.max() + 1, np.uint64)
+    np.add.at(signatures, units, tags[cells])
+    return signatures
+
+
 def _kinds_of_unit(cells: Ints, units: Ints) -> tuple[Ints, Ints, Ints]:
     """How many units there are of each kind; the kinds that hold each cell; where each cell's list starts."""
     units = np.unique(units, return_inverse=True)[1]
-    # A sum of random 64-bit tags names a multiset of cells, whatever their order.
-    tags = np.random.default_rng(0).integers(2**64, size=cells.max() + 1, dtype=np.uint64)
-    signatures = np.zeros(units.max() + 1, np.uint64)
-    np.add.at(signatures, units, tags[cells])
-    kind_of_unit, examples = cells_of(signatures)
+    kind_of_unit, examples = cells_of(unit_signatures(cells, units))
 
     rows = np.flatnonzero(examples[kind_of_unit[units]] == units)
     rows = rows[np.argsort(cells[rows])]
-    starts = np.searchsorted(cells[rows], np.arange(len(tags)))
+    starts = np.searchsorted(cells[rows], np.arange(cells.max() + 1))
     return np.bincount(kind_of_unit), kind_of_unit[units[rows]], starts

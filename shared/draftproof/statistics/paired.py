@@ -6,8 +6,8 @@ import numpy as np
 
 from draftproof.statistics.binary import Bools, Floats, Ints
 from draftproof.statistics.bootstrap import cells_of, resample
-from draftproof.statistics.distributions import normal_cdf, t_quantile
-from draftproof.statistics.intervals import count_units
+from draftproof.statistics.distributions import normal_cdf, t_cdf, t_quantile
+from draftproof.statistics.intervals import count_units, units_at
 
 
 def unit_sums(changes: Floats, units: Ints | None) -> Floats:
@@ -61,15 +61,29 @@ def rate_margins(a: Bools, b: Bools, y: Bools, units: Ints | None) -> dict[str, 
 
 
 def auc_margin(a: Floats, b: Floats, y: Bools, units: Ints | None) -> float | None:
-    """By DeLong's method, with each case's part in the change summed over its unit."""
     if y.all() or not y.any():
         return None
+    return _margin(_auc_change(a, b, y, units)[1], count_units(units, len(y)))
+
+
+def chance_of_auc_fall(a: Floats, b: Floats, y: Bools, units: Ints | None) -> float:
+    """The one-sided p-value. The smaller class sets the degrees of freedom, so a few cases prove little."""
+    fewer, more = sorted(count_units(units_at(units, side), int(side.sum())) for side in (y, ~y))
+    if fewer < 2:
+        return 1.0
+    change, variance = _auc_change(a, b, y, units)
+    spread = math.sqrt(variance * fewer / (fewer - 1) + _unseen_flips(fewer * more))
+    return t_cdf(change / spread, fewer - 1)
+
+
+def _auc_change(a: Floats, b: Floats, y: Bools, units: Ints | None) -> tuple[float, float]:
+    """With its variance by DeLong's method, each case's part in the change being summed over its unit."""
     parts = np.empty(len(y))
     for side, sign in ((y, 1), (~y, -1)):
-        change = sign * (_share_below(b[side], b[~side]) - _share_below(a[side], a[~side]))
-        parts[side] = (change - math.fsum(change) / len(change)) / len(change)
-    residuals = unit_sums(parts * len(y), units)
-    return _margin(math.fsum(residuals**2) / len(y) ** 2, len(residuals))
+        changes = sign * (_share_below(b[side], b[~side]) - _share_below(a[side], a[~side]))
+        change = math.fsum(changes) / len(changes)
+        parts[side] = (changes - change) / len(changes)
+    return change, math.fsum(unit_sums(parts * len(y), units) ** 2) / len(y) ** 2
 
 
 def _share_below(values: Floats, others: Floats) -> Floats:

@@ -5,7 +5,7 @@ from collections.abc import Hashable, Sequence
 import numpy as np
 
 from draftproof.statistics.binary import Bools, Floats, Ints
-from draftproof.statistics.bootstrap import cells_of
+from draftproof.statistics.bootstrap import cells_of, unit_signatures
 
 Groups = Sequence[Hashable | None] | Ints | None
 """Each case's `pair`. A case with None, like every case when there are no groups, stands alone."""
@@ -16,12 +16,8 @@ def shuffled_units(p: Floats, y: Bools, groups: Groups) -> Ints:
     if not len(p):
         return np.zeros(0, np.int64)
     unit = np.arange(len(p)) if groups is None else _numbered(groups)
-    cells = cells_of(p, y)[0]
-    tags = np.random.default_rng(2).integers(2**64, size=cells.max() + 1, dtype=np.uint64)
-    signatures = np.zeros(unit.max() + 1, np.uint64)
-    np.add.at(signatures, unit, tags[cells])
     # Units are sorted by what they hold. Those that tie hold the same, so their order does not matter.
-    by_content = np.argsort(signatures)
+    by_content = np.argsort(unit_signatures(cells_of(p, y)[0], unit, seed=2))
     numbers = np.empty_like(by_content)
     numbers[by_content] = np.random.default_rng(0).permutation(len(by_content))
     return numbers[unit]
