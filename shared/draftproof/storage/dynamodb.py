@@ -27,13 +27,14 @@ from draftproof.storage.table import (
 
 _BATCH_GET_KEYS = 100
 _ATTEMPTS = 6
+_THROTTLES_IN_TRANSACTION = {"ThrottlingError", "ProvisionedThroughputExceeded"}
 # The SDK retries throttles, but not a clash with a transaction, nor a throttle inside one.
-_CLASHES = {
-    "TransactionConflictException",
-    "TransactionConflict",
-    "ThrottlingError",
-    "ProvisionedThroughputExceeded",
-}
+_CLASHES = {"TransactionConflictException", "TransactionConflict", *_THROTTLES_IN_TRANSACTION}
+_THROTTLES = {"ThrottlingException", "ProvisionedThroughputExceededException", *_THROTTLES_IN_TRANSACTION}
+# A partition reads 12 MB and writes 1 MB a second. A report or a purge can go faster, so for those a
+# throttle is the pace and not an outage.
+_BULK_ITEMS = 20
+_BULK_PATIENCE_SECONDS = 5
 # Three attempts at these limits fit inside API Gateway's 30 s with time left to answer.
 _CONFIG = Config(
     connect_timeout=1,
@@ -67,7 +68,7 @@ class DynamoTable:
             ((name, request),) = actions[0].items()
             self._call(f"{name.lower()}_item", **request)
         elif actions:
-            self._call("transact_write_items", TransactItems=actions)
+            self._call("transact_write_items", bulk=len(actions) >= _BULK_ITEMS, TransactItems=actions)
 
     def update(self, key: Key, update: Update) -> Item:
         words = _Placeholders()
@@ -118,6 +119,7 @@ class DynamoTable:
             options["ExclusiveStartKey"] = _key(Key(partition, after))
         reply = self._call(
             "query",
+            bulk=options.get("Limit", _BULK_ITEMS) >= _BULK_ITEMS,
             TableName=self._name,
             KeyConditionExpression="pk = :pk AND sk BETWEEN :start AND :end",
             ExpressionAttributeValues={":pk": {"S": partition}, ":start": {"S": start}, ":end": {"S": end}},
@@ -130,7 +132,9 @@ class DynamoTable:
     def _batch_get(self, request: dict[str, Any]) -> Iterator[dict[str, Any]]:
         pending, fruitless = {self._name: request}, 0
         while pending:
-            reply = self._call("batch_get_item", RequestItems=pending)
+            reply = self._call(
+                "batch_get_item", bulk=len(request["Keys"]) >= _BULK_ITEMS, RequestItems=pending
+            )
             found = reply["Responses"].get(self._name, [])
             yield from found
             if pending := reply.get("UnprocessedKeys", {}):
@@ -144,29 +148,40 @@ class DynamoTable:
         fields = {name: _attribute(value) for name, value in put.item.items()}
         return {"Put": {**request, "Item": fields | _key(put.key)}}
 
-    def _call(self, operation: str, **request: Any) -> Any:
-        attempt = 0
+    def _call(self, operation: str, *, bulk: bool = False, **request: Any) -> Any:
+        attempt, patient_until = 0, time.monotonic() + _BULK_PATIENCE_SECONDS
         while True:
             try:
                 return getattr(self.client, operation)(**request)
             except BotoCoreError as error:
                 raise UnavailableError("The store cannot be reached.") from error
             except ClientError as error:
+                throttled = any(reason.get("Code") in _THROTTLES for reason in _reasons(error))
+                if bulk and throttled and time.monotonic() < patient_until:
+                    time.sleep(random.uniform(0, 0.2))
+                    continue
                 _raise_unless_clash(error)
             attempt += 1
             _back_off(attempt)
 
 
-def _raise_unless_clash(error: ClientError) -> None:
+def _reasons(error: ClientError) -> list[dict[str, Any]]:
+    """A transaction has one for each of its parts."""
     response: Any = error.response
-    reasons = response.get("CancellationReasons") or [{**response["Error"], "Item": response.get("Item")}]
+    return response.get("CancellationReasons") or [{**response["Error"], "Item": response.get("Item")}]
+
+
+def _raise_unless_clash(error: ClientError) -> None:
+    reasons = _reasons(error)
     for reason in reasons:
         if reason.get("Code", "").startswith("ConditionalCheckFailed"):
             raise ConditionFailedError(_item(reason["Item"]) if reason.get("Item") else None) from None
     if "exceeded the maximum allowed size" in f"{error} {[reason.get('Message') for reason in reasons]}":
         raise ItemTooLargeError from None
     if not any(reason.get("Code") in _CLASHES for reason in reasons):
-        raise UnavailableError(f"The store refused the request ({response['Error']['Code']}).") from error
+        raise UnavailableError(
+            f"The store refused the request ({error.response['Error']['Code']})."
+        ) from error
 
 
 def _back_off(attempt: int) -> None:
