@@ -2,6 +2,7 @@
 
 import os
 import platform
+import stat
 import sys
 from functools import cache
 
@@ -56,7 +57,9 @@ def test_every_route_and_job_runs_from_its_bundle_alone(deployed, target):
     assert deployed.routes_taken == deployed.routes.keys()
 
 
-def test_the_editors_bundle_for_lambda_is_arm64_precompiled_and_light(target, monkeypatch):
+def test_the_editors_bundle_for_lambda_is_arm64_precompiled_readable_and_light(target, monkeypatch, request):
+    usual = os.umask(0o077)  # As on a hardened machine.
+    request.addfinalizer(lambda: os.umask(usual))
     monkeypatch.setenv("FORCE_COLOR", "1")  # As the `cdk` command does.
     editors = {
         frozenset(GRANTS[name].libraries)
@@ -71,6 +74,7 @@ def test_the_editors_bundle_for_lambda_is_arm64_precompiled_and_light(target, mo
     tag = f"cpython-{target.python.replace('.', '')}"
     for source in folder.rglob("*.py"):
         assert (source.parent / "__pycache__" / f"{source.stem}.{tag}.pyc").read_bytes()[4] == unchecked_hash
+    assert [each for each in folder.rglob("*") if not each.stat().st_mode & stat.S_IROTH] == []
     assert HEAVY.isdisjoint(each.name for each in folder.iterdir())
     assert bundles.size_of(folder) < 60 * 2**20
 

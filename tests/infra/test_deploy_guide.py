@@ -46,7 +46,7 @@ def test_each_aws_command_names_a_real_operation_with_what_it_requires(command):
     operation = client.meta.method_to_api_mapping[action.replace("-", "_")]
     shape = client.meta.service_model.operation_model(operation).input_shape
 
-    given = {word[2:] for word in rest if word.startswith("--")} - {"output", "query"}
+    given = {word[2:].removeprefix("no-") for word in rest if word.startswith("--")} - {"output", "query"}
 
     required, known = (
         {xform_name(name, "-") for name in names} for names in (shape.required_members, shape.members)

@@ -171,12 +171,33 @@ def test_only_prod_keeps_its_data(templates, name):
 
     assert table["PointInTimeRecoverySpecification"]["PointInTimeRecoveryEnabled"] == kept
     assert table["DeletionProtectionEnabled"] == kept
-    assert {template["Resources"][each]["DeletionPolicy"] for each in names} == {
-        "RetainExceptOnCreate" if kept else "Delete"
-    }
+    assert {template["Resources"][each]["DeletionPolicy"] for each in names} == (
+        {"Retain", "RetainExceptOnCreate"} if kept else {"Delete"}
+    )
     assert {template["Resources"][each]["UpdateReplacePolicy"] for each in names} == {
         "Retain" if kept else "Delete"
     }
+
+
+def test_a_failed_first_deployment_can_roll_back_past_what_is_protected_from_deletion(templates):
+    protected = {
+        each["Type"]: each["DeletionPolicy"]
+        for each in templates["prod"]["Resources"].values()
+        for key, value in each["Properties"].items()
+        if key.startswith("DeletionProtection") and value in (True, "ACTIVE")
+    }
+
+    assert protected == {"AWS::DynamoDB::Table": "Retain", "AWS::Cognito::UserPool": "Retain"}
+
+
+def test_log_groups_take_no_room_in_the_accounts_policy_and_no_name_of_an_earlier_stack(templates):
+    groups = resources(templates["prod"], "Logs::LogGroup").values()
+    names = [each["LogGroupName"]["Fn::Join"][1] for each in groups]
+
+    assert len({prefix for prefix, _ in names}) == 2
+    for prefix, suffix in names:
+        assert prefix.startswith("/aws/vendedlogs/draftproof-prod/")
+        assert "AWS::StackId" in json.dumps(suffix)
 
 
 @each_environment
@@ -221,6 +242,9 @@ def test_browsers_are_let_in_only_from_the_listed_origins(templates):
         True,
         ["ETag", "Retry-After", "X-Request-Id"],
     )
+    buckets = resources(templates["prod"], "S3::Bucket").values()
+    (files,) = (rule for each in buckets for rule in each.get("CorsConfiguration", {}).get("CorsRules", ()))
+    assert (files["AllowedMethods"], files["AllowedOrigins"][1:]) == (["GET", "PUT"], cors["AllowOrigins"])
     assert "CorsConfiguration" not in only(templates["dev"], "ApiGatewayV2::Api")
     assert not [key for key in route_table(templates["prod"]) if key.startswith(("$", "ANY", "OPTIONS"))]
 
@@ -239,6 +263,16 @@ def test_cognito_takes_no_sign_ups_and_the_functions_accept_both_its_clients(tem
     assert all(client in json.dumps(variables["DRAFTPROOF_OIDC_AUDIENCE"]) for client in clients)
     assert not resources(templates["dev"], "Cognito::UserPool")
     assert not resources(templates["staging"], "Cognito::UserPool")
+
+
+def test_the_console_has_the_sign_in_pages_that_ask_again_after_signing_out(templates):
+    template = templates["prod"]
+    variables = own_functions(template)["console"]["Environment"]["Variables"]
+    style = only(template, "Cognito::ManagedLoginBranding")
+
+    assert only(template, "Cognito::UserPoolDomain")["ManagedLoginVersion"] == 2
+    assert only(template, "Cognito::UserPool")["UserPoolTier"] == "ESSENTIALS"
+    assert style["ClientId"] == variables["DRAFTPROOF_CONSOLE_CLIENT_ID"]
 
 
 def test_cloudfront_caches_nothing_forwards_credentials_and_sends_the_rest_to_the_cms(templates):

@@ -46,6 +46,9 @@ def build(libraries: Collection[str], target: Target = LAMBDA) -> Path:
         )
     _trim(folder)
     _compile(folder, python)
+    # The zip keeps each file's mode, and Lambda does not run as its owner.
+    for each in folder.rglob("*"):
+        each.chmod(each.stat().st_mode | (0o555 if each.is_dir() else 0o444))
 
     if (size := size_of(folder)) > MAX_BYTES:
         raise DraftproofError(f"The bundle {name} has {size / 2**20:.0f} MiB, and Lambda takes at most 250.")

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from functools import cache
 
-from aws_cdk import Duration, Stack
+from aws_cdk import Aws, Duration, Fn, Stack
 from aws_cdk import aws_iam as iam
 from aws_cdk import aws_lambda as lambda_
 from aws_cdk import aws_logs as logs
@@ -93,6 +93,13 @@ def log_group(scope: Construct, name: str, config: Environment) -> logs.LogGroup
         365: logs.RetentionDays.ONE_YEAR,
         731: logs.RetentionDays.TWO_YEARS,
     }
+    # Under any other prefix, AWS adds the group to a policy that the account shares and that fills up.
+    # The stack's id keeps the name apart from that of a group which outlived an earlier stack.
+    stack_id = Fn.select(2, Fn.split("/", Aws.STACK_ID))
     return logs.LogGroup(
-        scope, name, retention=retention[config.log_days], removal_policy=removal_policy(config)
+        scope,
+        name,
+        log_group_name=f"/aws/vendedlogs/{config.stack_name}/{name}-{stack_id}",
+        retention=retention[config.log_days],
+        removal_policy=removal_policy(config),
     )

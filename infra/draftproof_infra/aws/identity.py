@@ -39,6 +39,7 @@ class Users(Construct):
             self,
             "Pool",
             user_pool_name=config.stack_name,
+            feature_plan=cognito.FeaturePlan.ESSENTIALS,
             self_sign_up_enabled=False,
             sign_in_aliases=cognito.SignInAliases(email=True),
             sign_in_case_sensitive=False,
@@ -53,7 +54,7 @@ class Users(Construct):
             mfa=cognito.Mfa.OPTIONAL,
             mfa_second_factor=cognito.MfaSecondFactor(otp=True, sms=False),
             deletion_protection=config.keep_data,
-            removal_policy=removal_policy(config),
+            removal_policy=removal_policy(config, protected=True),
         )
         acknowledge(self.pool, "COG2", "MFA is offered. To require it, bring your organisation's own issuer.")
         acknowledge(
@@ -61,7 +62,12 @@ class Users(Construct):
         )
         # The prefix must be unique among all of a region's accounts.
         prefix = f"{config.stack_name}-{Aws.ACCOUNT_ID}"
-        self.pool.add_domain("Domain", cognito_domain=cognito.CognitoDomainOptions(domain_prefix=prefix))
+        self.pool.add_domain(
+            "Domain",
+            cognito_domain=cognito.CognitoDomainOptions(domain_prefix=prefix),
+            # The classic pages ignore `prompt=login`, and would let whoever signed out straight back in.
+            managed_login_version=cognito.ManagedLoginVersion.NEWER_MANAGED_LOGIN,
+        )
         self.console = self.pool.add_client(
             "Console",
             generate_secret=False,
@@ -74,6 +80,14 @@ class Users(Construct):
                 logout_urls=[f"{public_url}/console"],
             ),
             refresh_token_validity=Duration.hours(12),
+        )
+        # A client with no style has no sign-in page.
+        cognito.CfnManagedLoginBranding(
+            self,
+            "Style",
+            user_pool_id=self.pool.user_pool_id,
+            client_id=self.console.user_pool_client_id,
+            use_cognito_provided_values=True,
         )
         self.commands = self.pool.add_client(
             "Commands",

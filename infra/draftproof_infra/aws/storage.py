@@ -13,9 +13,11 @@ from draftproof_infra.aws.findings import acknowledge
 from draftproof_infra.aws.needs import Arns
 
 
-def removal_policy(config: Environment) -> RemovalPolicy:
-    # A first deployment that fails has no data to keep, and its leftovers would block the next.
-    return RemovalPolicy.RETAIN_ON_UPDATE_OR_DELETE if config.keep_data else RemovalPolicy.DESTROY
+def removal_policy(config: Environment, *, protected: bool = False) -> RemovalPolicy:
+    """A failed first deployment has nothing to keep, but its rollback cannot delete what is `protected`."""
+    if not config.keep_data:
+        return RemovalPolicy.DESTROY
+    return RemovalPolicy.RETAIN if protected else RemovalPolicy.RETAIN_ON_UPDATE_OR_DELETE
 
 
 class Storage(Construct):
@@ -40,7 +42,7 @@ class Storage(Construct):
             logged_to=self.access_logs,
         )
         self.bucket.add_cors_rule(
-            allowed_methods=[s3.HttpMethods.PUT],
+            allowed_methods=[s3.HttpMethods.GET, s3.HttpMethods.PUT],
             allowed_origins=[public_url, *config.cors_origins],
             allowed_headers=["Content-Type"],
         )
@@ -75,7 +77,7 @@ class Storage(Construct):
                 point_in_time_recovery_enabled=keep
             ),
             deletion_protection=keep,
-            removal_policy=removal_policy(self._config),
+            removal_policy=removal_policy(self._config, protected=True),
         )
         if not keep:
             acknowledge(table, "DDB3", "This environment's data is disposable: `keep_data` is off.")
