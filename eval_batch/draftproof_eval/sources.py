@@ -26,9 +26,7 @@ def choose_source(
     env: Mapping[str, str] = os.environ,
 ) -> Source:
     """What the arguments name, with the environment filling in the rest. TypeSafe, unless asked otherwise."""
-    # Another host's key in the environment is no request to send it, or the cases, anywhere.
-    asked = {} if api_key else {"DECISION_PROVIDER": env.get("DECISION_PROVIDER", "")}
-    name = provider or provider_name(asked) or "typesafe"
+    name = provider or (None if api_key else provider_name(env)) or "typesafe"
     if name == EMBEDDED:
         from draftproof.decisions.embedded import EmbeddedProvider
 

@@ -4,6 +4,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from draftproof.storage.table import Span
+from draftproof_functions import settings
+from draftproof_infra.local.gateway import build_event
 from tests.support.jev import reply
 
 DISABLED = (403, "DECISION_DISABLED")
@@ -119,3 +121,13 @@ def test_the_kill_switch_stops_a_review_in_flight(admin, editor, jev, outcome):
     assert len(jev.requests) == 1
     (run,) = editor.get("/ai/reviews", collection="posts", itemId="i1").data
     assert (run["status"], run["answers"]) == ("error", None)
+
+
+def test_a_path_that_api_gateway_has_decoded_is_not_decoded_again(service, admin):
+    put(admin, {"wanted": True}, key="a%41")
+    headers = {"Authorization": f"Bearer {admin.token}", "X-Lumi-Site": admin.site}
+    event = build_event("GET", "/api/v1/settings/a%41", headers, b"", "") | {
+        "pathParameters": {"key": "a%41"}
+    }
+
+    assert "wanted" in settings.api.handle(event, None, service.services)["body"]

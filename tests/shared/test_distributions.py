@@ -28,7 +28,6 @@ def test_student_t_agrees_with_scipy(df):
         t = stats.t.ppf(p, df)
 
         assert d.t_quantile(p, df) == close(t, 1e-7)
-        assert d.t_cdf(t, df) == close(stats.t.cdf(t, df))
 
 
 def test_the_beta_distribution_agrees_with_scipy():
@@ -36,7 +35,6 @@ def test_the_beta_distribution_agrees_with_scipy():
         x = stats.beta.ppf(p, a, b)
 
         assert d.beta_quantile(p, a, b) == close(x, 1e-7), (p, a, b)
-        assert d.beta_cdf(x, a, b) == close(stats.beta.cdf(x, a, b)), (x, a, b)
 
 
 def test_binomial_tails_agree_with_scipy_up_to_millions_of_trials():
@@ -54,10 +52,9 @@ def test_certain_outcomes_are_exactly_zero_or_one():
     assert (d.binomial_at_most(0, 0, 0.5), d.binomial_at_least(0, 0, 0.5)) == (1, 1)
     assert (d.binomial_at_most(3, 9, 0), d.binomial_at_most(3, 9, 1)) == (1, 0)
     assert (d.beta_quantile(0, 2, 3), d.beta_quantile(1, 2, 3)) == (0, 1)
-    assert (d.t_cdf(float("-inf"), 4), d.t_cdf(0, 4), d.t_cdf(float("inf"), 4)) == (0, 0.5, 1)
 
 
 def test_impossible_arguments_are_refused():
-    for call in (lambda: d.t_quantile(1, 5), lambda: d.t_cdf(1, 0), lambda: d.beta_quantile(2, 1, 1)):
-        with pytest.raises(ValueError, match=r"probability|not defined"):
+    for call in (lambda: d.t_quantile(1, 5), lambda: d.beta_quantile(2, 1, 1)):
+        with pytest.raises(ValueError, match=r"probability"):
             call()

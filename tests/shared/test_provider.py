@@ -5,6 +5,7 @@ from draftproof.decisions.jev import JevProvider
 from draftproof.decisions.provider import endpoint_from_env, provider_name
 from draftproof.errors import InputError
 from draftproof.limits import limits_from_env
+from draftproof_infra.local.wiring import local_services
 from tests.support.service import QUESTIONS
 
 
@@ -24,7 +25,7 @@ def test_a_request_is_the_one_that_the_official_sdk_sends(jev):
 
 
 def test_openrouter_has_its_own_key_address_and_model():
-    env = {"OPENROUTER_API_KEY": "key"}
+    env = {"OPENROUTER_API_KEY": "key", "DECISION_PROVIDER": "openrouter"}
 
     endpoint = endpoint_from_env(provider_name(env), env)
 
@@ -41,3 +42,17 @@ def test_openrouter_has_its_own_key_address_and_model():
 def test_an_invalid_limit_is_refused_by_its_name(variable, value):
     with pytest.raises(InputError, match=variable):
         limits_from_env({variable: value}, on_aws=True)
+
+
+@pytest.mark.parametrize(
+    ("env", "name"),
+    [
+        ({}, "embedded"),
+        ({"OPENROUTER_API_KEY": "key"}, "embedded"),
+        ({"TYPESAFE_API_KEY": "key"}, "typesafe"),
+        ({"TYPESAFE_API_KEY": "key", "DECISION_PROVIDER": "embedded"}, "embedded"),
+        ({"TYPESAFE_API_KEY": "key", "DECISION_PROVIDER": "openrouter"}, None),
+    ],
+)
+def test_drafts_go_only_to_the_host_that_was_asked_for(folder, env, name):
+    assert getattr(local_services(folder, env).provider, "name", None) == name

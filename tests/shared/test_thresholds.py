@@ -81,9 +81,7 @@ def test_no_threshold_costs_less_than_the_advised_one(pairs, miss):
         assert advice.threshold is None
     else:
         costs = [((p >= t) & ~y).sum() + miss * ((p < t) & y).sum() for t in np.arange(21) / 20]
-        assert advice.in_sample.mean_cost(false_positive=1, false_negative=miss) == pytest.approx(
-            min(costs) / len(p)
-        )
+        assert advice.in_sample.fp + miss * advice.in_sample.fn == pytest.approx(min(costs))
 
 
 def test_the_advised_threshold_is_in_the_middle_of_the_gap():

@@ -71,7 +71,9 @@ class Api:
         request_id = _request_id(event)
         code = None
         try:
-            decoded = {name: unquote(segment) for name, segment in segments.items()}
+            # API Gateway may have decoded the path already, so its own parameters come first.
+            given = event.path_parameters
+            decoded = {name: given.get(name) or unquote(segment) for name, segment in segments.items()}
             result = route.function(**arguments(route, event, decoded, services, request_id))
             response = success(result, route.statuses[0])
         except Exception as error:

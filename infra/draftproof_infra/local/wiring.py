@@ -40,8 +40,8 @@ def local_services(
 
 def _provider(env: Mapping[str, str]) -> Provider | None:
     """A provider that is named but has no key is not replaced by another."""
-    name = provider_name(env) or EMBEDDED
-    if name == EMBEDDED:
-        return EmbeddedProvider()
-    endpoint = endpoint_from_env(name, env)
-    return JevProvider(endpoint) if endpoint else None
+    name = provider_name(env)
+    endpoint = None if name == EMBEDDED else endpoint_from_env(name or "typesafe", env)
+    if endpoint:
+        return JevProvider(endpoint)
+    return EmbeddedProvider() if name in (None, EMBEDDED) else None

@@ -82,12 +82,11 @@ def check_url(url: str, name: str) -> str:
 
 
 def provider_name(env: Mapping[str, str]) -> str | None:
-    """DECISION_PROVIDER, or else the first host whose key is set."""
-    if name := env.get("DECISION_PROVIDER", "").strip():
-        if name not in (*HOSTS, EMBEDDED):
-            raise InputError(f"DECISION_PROVIDER must be {', '.join(HOSTS)} or {EMBEDDED}, not {name!r}.")
-        return name
-    return next((name for name, host in HOSTS.items() if env.get(host.key_variable, "").strip()), None)
+    """DECISION_PROVIDER. A key that happens to be in the environment is no request to use its host."""
+    name = env.get("DECISION_PROVIDER", "").strip()
+    if name and name not in (*HOSTS, EMBEDDED):
+        raise InputError(f"DECISION_PROVIDER must be {', '.join(HOSTS)} or {EMBEDDED}, not {name!r}.")
+    return name or None
 
 
 def endpoint_from_env(name: str, env: Mapping[str, str]) -> Endpoint | None:

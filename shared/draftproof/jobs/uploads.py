@@ -49,13 +49,6 @@ def begin_upload(call: Call, request: UploadRequest) -> UploadLink:
     return UploadLink(id=upload.id, url=url, expires_at=timestamp(now + LINK_LIFE))
 
 
-def store_upload(call: Call, name: str, content: bytes) -> str:
-    """For a file small enough to have come in the request. Returns the upload's id."""
-    upload_id = begin_upload(call, UploadRequest(name=name, size=len(content))).id
-    _uploads(call).put(upload_id, content)
-    return upload_id
-
-
 def finished_upload(call: Call, upload_id: str) -> Upload:
     if not (upload := call.store.get(_address(upload_id))):
         problem = "is not one of this site's, or is too old. Upload the file again."

@@ -1,7 +1,7 @@
 """Normal, Student t, beta and binomial distributions, free of NumPy and SciPy.
 
 Small lower tails keep their relative precision. For a small upper tail, use symmetry
-(`normal_cdf(-z)`, `t_cdf(-t, df)`, `binomial_at_least`) and not `1 - cdf`.
+(`normal_cdf(-z)`, `binomial_at_least`) and not `1 - cdf`.
 """
 
 import math
@@ -17,17 +17,9 @@ def normal_cdf(z: float) -> float:
     return math.erfc(-z / math.sqrt(2)) / 2
 
 
-def t_cdf(t: float, df: float) -> float:
-    """The chance that Student's t is at most `t`. `df` need not be whole."""
-    if math.isinf(t * t):
-        return float(t > 0)
-    tail = _incomplete_beta(df / (df + t * t), t * t / (df + t * t), df / 2, 0.5) / 2
-    return tail if t < 0 else 1 - tail
-
-
 @lru_cache(maxsize=16384)
 def t_quantile(p: float, df: float) -> float:
-    """The inverse of `t_cdf`, for 0 < p < 1."""
+    """Of Student's t, for 0 < p < 1. `df` need not be whole."""
     if not 0 < p < 1:
         raise ValueError(f"A t quantile needs a probability strictly between 0 and 1, not {p}.")
     if p == 0.5:
@@ -36,13 +28,8 @@ def t_quantile(p: float, df: float) -> float:
     return math.copysign(math.sqrt(df * rest / x) if x else math.inf, p - 0.5)
 
 
-def beta_cdf(x: float, a: float, b: float) -> float:
-    """The regularised incomplete beta function I_x(a, b)."""
-    return _incomplete_beta(x, 1 - x, a, b)
-
-
 def beta_quantile(p: float, a: float, b: float) -> float:
-    """The inverse of `beta_cdf`."""
+    """The inverse of the regularised incomplete beta function."""
     if not 0 <= p <= 1:
         raise ValueError(f"A beta quantile needs a probability from 0 to 1, not {p}.")
     return p if p in (0, 1) else _inverse_beta(p, a, b)[0]

@@ -29,9 +29,6 @@ class Outcome(Confusion):
         """The share of cases at or above the threshold."""
         return ratio(self.tp + self.fp, self.n)
 
-    def mean_cost(self, *, false_positive: float, false_negative: float) -> float | None:
-        return ratio(false_positive * self.fp + false_negative * self.fn, self.n)
-
 
 @dataclass(frozen=True)
 class Advice:
