@@ -12,6 +12,8 @@ from pathlib import Path
 import tests.conftest  # noqa: F401  It keeps the run on loopback, with dummy keys.
 
 os.environ["POWERTOOLS_LOG_LEVEL"] = "ERROR"
+# Users and Lambda run compiled modules, so no process may be timed compiling them afresh.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
 
 def show(figures, indent="  "):

@@ -121,6 +121,7 @@ def cold_start(folder, rounds=11):
                 return float(done.stdout.split()[-1])
 
             names = ["bare", *requests]
+            list(map(seconds, names))
             taken = zip(*([seconds(name) for name in names] for _ in range(rounds)), strict=True)
             bare, *ours = map(statistics.median, taken)
     return {"bare_client_s": bare} | {
