@@ -8,7 +8,7 @@ from draftproof.access.callers import Need
 from draftproof.adjudication import queue
 from draftproof.adjudication.drawing import draw
 from draftproof.adjudication.export import LabelledCase, labelled_cases
-from draftproof.adjudication.keeping import set_keeping
+from draftproof.adjudication.opting_in import set_keeping
 from draftproof.adjudication.queue import Turn
 from draftproof.adjudication.samples import LARGEST_V1_SAMPLE, USUAL_V1_SAMPLE, SampleView
 from draftproof.adjudication.status import Overview, overview

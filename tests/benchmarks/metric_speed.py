@@ -27,7 +27,7 @@ def least_cpu(work, rounds):
 
 
 def noul_suite(decimals=2, n=1_000_000):
-    """Target: 5 times faster than scikit-learn on two decimals, and 3 times on continuous values."""
+    """Target: 5 times faster than scikit-learn, on two decimals."""
     p, y = Binormal(decimals=decimals).draw(np.random.default_rng(0), n)
 
     def ours():
@@ -52,6 +52,7 @@ def noul_suite(decimals=2, n=1_000_000):
 
 
 def noul_suite_continuous():
+    """Target: 3 times faster than scikit-learn."""
     return noul_suite(decimals=15)
 
 

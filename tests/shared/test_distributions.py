@@ -28,6 +28,7 @@ def test_student_t_agrees_with_scipy(df):
         t = stats.t.ppf(p, df)
 
         assert d.t_quantile(p, df) == close(t, 1e-7)
+        assert d.t_cdf(t, df) == close(stats.t.cdf(t, df))
 
 
 def test_the_beta_distribution_agrees_with_scipy():

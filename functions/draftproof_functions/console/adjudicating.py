@@ -10,7 +10,8 @@ from draftproof.access.callers import Need
 from draftproof.adjudication import queue
 from draftproof.adjudication.cms import has_cms
 from draftproof.adjudication.export import labelled_cases
-from draftproof.adjudication.keeping import KEEPING, Keeping, set_keeping
+from draftproof.adjudication.keeping import KEEPING, Keeping
+from draftproof.adjudication.opting_in import set_keeping
 from draftproof.adjudication.status import overview, why_no_draw
 from draftproof.adjudication.wording import result_lines
 from draftproof.errors import ApiError

@@ -9,7 +9,7 @@ from typing import Any
 from draftproof.access.callers import Caller, Role
 from draftproof.access.sites import SITE, ensure_site, grant
 from draftproof.adjudication.drawing import draw
-from draftproof.adjudication.keeping import set_keeping
+from draftproof.adjudication.opting_in import set_keeping
 from draftproof.decisions.wire import Answer, Fault, ProviderError, Questions, Reply
 from draftproof.errors import ApiError, InputError
 from draftproof.limits import Limits

@@ -31,7 +31,6 @@ from draftproof.adjudication.samples import (
     next_v1_id,
     sample_address,
     v1_samples,
-    write_in_batches,
 )
 from draftproof.adjudication.status import NOTHING_TO_SHOW, view, why_no_draw
 from draftproof.adjudication.tally import concluded
@@ -42,7 +41,7 @@ from draftproof.pilots.window import LONGEST
 from draftproof.reviews.profiles import get_profile
 from draftproof.services import Call
 from draftproof.storage.records import create, save
-from draftproof.storage.site_store import until_uncontested
+from draftproof.storage.site_store import until_uncontested, write_in_batches
 from draftproof.trials.enrolment import OPEN_PILOT, OpenPilot
 from draftproof.trials.registration import get_pilot
 

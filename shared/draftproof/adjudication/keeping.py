@@ -4,18 +4,15 @@ import logging
 from datetime import datetime, timedelta
 from typing import Any
 
-from draftproof.access.audit import audit_event
 from draftproof.adjudication.kept_drafts import delete_kept, writes_to_keep
 from draftproof.adjudication.ranks import EVERY_RANK, Rank, rank_of, seed_of
-from draftproof.adjudication.samples import V1_PREFIX, conflict, next_v1_id, v1_samples
-from draftproof.adjudication.tally import concluded
-from draftproof.clock import Timestamp, timestamp
+from draftproof.clock import Timestamp
 from draftproof.errors import ApiError
 from draftproof.models import Model
 from draftproof.reviews.runs import Run
 from draftproof.services import Call
 from draftproof.storage.records import Address, Kind, Record, Stored, Write, create, replace
-from draftproof.storage.site_store import SiteStore, until_uncontested
+from draftproof.storage.site_store import SiteStore
 from draftproof.trials.enrolment import OpenPilot
 
 
@@ -61,22 +58,6 @@ def kept_draft(call: Call, run: Run, values: dict[str, Any], pilot: OpenPilot | 
         return []
 
 
-def set_keeping(call: Call, keep: bool) -> None:
-    """Opt in for the next jev-pilot-v1 sample, or opt out and delete every draft kept for any."""
-    store = call.store
-
-    def attempt() -> None:
-        stored = store.load(KEEPING)
-        before = stored.value if stored else Keeping()
-        after = _opted_in(call, before) if keep else before.model_copy(update={"opt_in": None})
-        if after != before:
-            store.write(changed(stored, after), audit_event(call, None, name="keep_drafts", keepDrafts=keep))
-
-    until_uncontested(attempt)
-    if not keep:
-        delete_kept(store, V1_PREFIX)
-
-
 def discard_kept_drafts(store: SiteStore, pilot_id: str) -> None:
     """For when a registered pilot ends."""
     delete_kept(store, f"{pilot_id}#")
@@ -84,17 +65,3 @@ def discard_kept_drafts(store: SiteStore, pilot_id: str) -> None:
 
 def changed(stored: Stored[Keeping] | None, keeping: Keeping) -> Write:
     return replace(stored, keeping) if stored else create(KEEPING, keeping)
-
-
-def _opted_in(call: Call, keeping: Keeping) -> Keeping:
-    earlier = v1_samples(call.store)
-    if earlier and not concluded(call.store, earlier[-1]).result:
-        raise conflict(
-            f"Sample {earlier[-1].id} is still being judged. Opt in for the next once it is complete."
-        )
-    sample_id = next_v1_id(earlier)
-    if keeping.opt_in and keeping.opt_in.sample_id == sample_id:
-        return keeping
-    # An earlier opt-in's drafts are gone, so its cutoff says nothing of those to come.
-    cutoffs = {other: rank for other, rank in keeping.cutoffs.items() if other != sample_id}
-    return Keeping(opt_in=OptIn(sample_id=sample_id, since=timestamp(call.now())), cutoffs=cutoffs)

@@ -8,13 +8,12 @@ from typing import Any
 
 from draftproof import jsontext
 from draftproof.adjudication.ranks import Rank
-from draftproof.adjudication.samples import write_in_batches
 from draftproof.adjudication.sealing import DraftKeys, Sealed, seal, unseal
 from draftproof.clock import Timestamp, timestamp
 from draftproof.errors import UnavailableError
 from draftproof.services import Call
 from draftproof.storage.records import Address, Kind, Record, Write, remove, save, stored_fields
-from draftproof.storage.site_store import SiteStore
+from draftproof.storage.site_store import SiteStore, write_in_batches
 from draftproof.storage.table import BODY, Span
 
 _PART_BYTES = 270_000

@@ -1,7 +1,6 @@
 """A drawn sample and its items, as they are stored."""
 
-from collections.abc import Iterable, Iterator
-from itertools import islice
+from collections.abc import Iterator
 from typing import Literal
 
 from draftproof.adjudication.answers import same
@@ -9,9 +8,9 @@ from draftproof.clock import Timestamp
 from draftproof.errors import ApiError
 from draftproof.models import Model
 from draftproof.pilots.protocol import Rate
-from draftproof.storage.records import Address, Kind, Record, Stored, Write
+from draftproof.storage.records import Address, Kind, Record, Stored
 from draftproof.storage.site_store import SiteStore
-from draftproof.storage.table import MAX_TRANSACTION, Span
+from draftproof.storage.table import Span
 
 Source = Literal["cms", "kept"]
 Gone = Literal["edited", "removed", "not_kept"]
@@ -152,12 +151,6 @@ def next_v1_id(earlier: list[Sample]) -> str:
 def items_of(store: SiteStore, sample: Sample) -> Iterator[Stored[Item]]:
     """In the queue's order."""
     return store.scan(Kind.ADJUDICATION, Item, Span.prefix(item_address(sample.batch).sort))
-
-
-def write_in_batches(store: SiteStore, writes: Iterable[Write], size: int = MAX_TRANSACTION) -> None:
-    waiting = iter(writes)
-    while batch := list(islice(waiting, size)):
-        store.write(*batch)
 
 
 def conflict(message: str) -> ApiError:

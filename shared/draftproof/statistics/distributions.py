@@ -17,6 +17,14 @@ def normal_cdf(z: float) -> float:
     return math.erfc(-z / math.sqrt(2)) / 2
 
 
+def t_cdf(t: float, df: float) -> float:
+    """The chance that Student's t is at most `t`. `df` need not be whole."""
+    if math.isinf(t * t):
+        return float(t > 0)
+    tail = _incomplete_beta(df / (df + t * t), t * t / (df + t * t), df / 2, 0.5) / 2
+    return tail if t < 0 else 1 - tail
+
+
 @lru_cache(maxsize=16384)
 def t_quantile(p: float, df: float) -> float:
     """Of Student's t, for 0 < p < 1. `df` need not be whole."""

@@ -4,6 +4,7 @@ import random
 import secrets
 import time
 from collections.abc import Callable, Iterable, Iterator
+from itertools import islice
 from typing import TypeVar
 
 from draftproof.clock import Clock
@@ -12,6 +13,7 @@ from draftproof.storage.records import Address, Kind, R, Record, Stored, Write, 
 from draftproof.storage.table import (
     EXPIRES,
     MAX_SORT_BYTES,
+    MAX_TRANSACTION,
     Check,
     ConditionFailedError,
     Item,
@@ -150,6 +152,12 @@ def until_uncontested(attempt: Callable[[], T]) -> T:
         except ConditionFailedError:
             time.sleep(random.uniform(0, 0.005 * lost))
     raise UnavailableError("Too many writers are changing the same record.")
+
+
+def write_in_batches(store: SiteStore, writes: Iterable[Write], size: int = MAX_TRANSACTION) -> None:
+    waiting = iter(writes)
+    while batch := list(islice(waiting, size)):
+        store.write(*batch)
 
 
 def _storable(key: Key) -> bool:
