@@ -14,6 +14,8 @@ from draftproof.errors import InputError
 
 MAX_CHARACTERS = 64 * 2**20
 """The most that is read in one piece: a whole document, or one line of a file that is streamed."""
+MAX_CONTAINERS = 4_000_000
+"""Arrays and objects in one piece. Each takes 60 bytes or more in memory, and 3 in the file."""
 
 FilePath = str | os.PathLike[str]
 
@@ -24,6 +26,8 @@ def read_text(path: FilePath, *, limit: int = MAX_CHARACTERS) -> str:
         text = file.read(limit + 1)
     if len(text) > limit:
         raise InputError(f"{path} is larger than the limit of {limit:,} characters.")
+    if len(text) > MAX_CONTAINERS:
+        _check_containers(text, str(path))
     return text
 
 
@@ -33,6 +37,8 @@ def read_lines(path: FilePath, *, limit: int = MAX_CHARACTERS) -> Iterator[str]:
         for number, line in enumerate(iter(lambda: file.readline(limit + 1), ""), 1):
             if len(line) > limit:
                 raise InputError(f"{path}, line {number} is longer than the limit of {limit:,} characters.")
+            if len(line) > MAX_CONTAINERS:
+                _check_containers(line, f"{path}, line {number}")
             yield line
 
 
@@ -53,6 +59,11 @@ def parse_json(text: str) -> Any:
     except FloatingPointError as error:
         found = next(match for match in _STRING_OR_CONSTANT.finditer(text) if match[0][0] != '"')
         raise json.JSONDecodeError(f"{error} is not a JSON number", text, found.start()) from None
+
+
+def _check_containers(text: str, place: str) -> None:
+    if text.count("[") + text.count("{") > MAX_CONTAINERS:
+        raise InputError(f"{place} has more than the limit of {MAX_CONTAINERS:,} arrays and objects.")
 
 
 def _refuse_constant(name: str) -> None:
