@@ -2,6 +2,7 @@
 
 import json
 import os
+import statistics
 import subprocess
 import time
 from datetime import timedelta
@@ -17,8 +18,8 @@ from draftproof_infra.local.data_folder import DataFolder
 from draftproof_infra.local.wiring import local_services
 from tests.benchmarks import loopback_provider
 from tests.benchmarks.seeded_site import seed
-from tests.support.jobs import without_run_details
-from tests.support.service import SITE, Clock, Service
+from tests.support.jobs import Jobs, without_run_details
+from tests.support.service import SITE, Clock, Service, over_http
 from tests.support.serving import DRAFTPROOF, serving
 
 KEY = "dummy-provider-key"
@@ -102,6 +103,30 @@ def batch_million(folder):
     return figures
 
 
+def reviews_beside_a_job(folder, count=40_000):
+    """An editor's reviews under `serve`, while the same process runs a batch evaluation."""
+    cases = loopback_provider.write_cases(folder / "cases.jsonl", count)
+    data = DataFolder(folder / "data")
+    service = Service(local_services(data, {}), data.issuer)
+    admin = service.user("admin", "admin")
+    admin.add_profile(questions=loopback_provider.QUESTIONS)
+    admin.set_mode("assisted")
+    with loopback_provider.serving() as url:
+        env = {"TYPESAFE_API_KEY": KEY, "TYPESAFE_BASE_URL": url, "DECISION_SITE_REQUESTS_PER_HOUR": "100000"}
+        with serving(data.path, env=env) as (_, address):
+            service.send = over_http(address)
+            job = Jobs(service, admin, None).start_evaluation(cases.read_bytes()).data
+            taken = []
+            while not (job := admin.get(f"/ai/jobs/{job['id']}").data)["endedAt"]:
+                began = time.perf_counter()
+                assert admin.review(snapshot={"title": "kind:1: draft"}).status == 201
+                taken.append((time.perf_counter() - began) * 1000)
+                time.sleep(0.05)
+    assert job["status"] == "succeeded"
+    cuts = statistics.quantiles(taken, n=20)
+    return {"reviews": len(taken), "median ms": cuts[9], "p95 ms": cuts[-1], "longest ms": max(taken)}
+
+
 def purge(folder):
     """A purge of runs with feedback on SQLite, and the next one, which finds nothing."""
     figures = {}
@@ -121,4 +146,4 @@ def purge(folder):
     return figures
 
 
-ROWS = (batch_equality, batch_million, purge)
+ROWS = (batch_equality, batch_million, reviews_beside_a_job, purge)
