@@ -75,7 +75,7 @@ def _describe(provider: "Provider | None") -> str:
         return "none, because DECISION_PROVIDER names one whose key is not set"
     if provider.calibrated:
         return f"{provider.model} at {provider.name}"
-    return "embedded, not calibrated (370 MB, downloaded on first use). Set TYPESAFE_API_KEY to use Jev."
+    return "embedded, not calibrated (380 MB, downloaded on first use). Set TYPESAFE_API_KEY to use Jev."
 
 
 def _demo_lines(url: str, site: str, token: str, request: dict[str, object]) -> list[str]:
