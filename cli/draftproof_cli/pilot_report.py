@@ -147,13 +147,9 @@ def _v1_report(options: argparse.Namespace) -> "Report":
 def _read(path: Path) -> object:
     """As JavaScript would, so that a count of 50.0 is 50."""
     from draftproof import jsontext
-    from draftproof.textfiles import read_text
+    from draftproof.textfiles import read_json
 
-    text = read_text(path)
-    try:
-        return jsontext.parse(text)
-    except ValueError as error:
-        raise InputError(f"{path} is not valid JSON: {error if text.strip() else 'it is empty'}") from None
+    return read_json(path, parse=jsontext.parse)
 
 
 def _write(files: dict[Path, str], inputs: list[Path | None]) -> None:

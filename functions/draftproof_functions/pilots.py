@@ -3,7 +3,7 @@
 from typing import Annotated
 
 from draftproof.access.callers import Need
-from draftproof.errors import ApiError, InputError
+from draftproof.errors import InputError, invalid_field
 from draftproof.models import Request, length
 from draftproof.pilots.window import parse_window
 from draftproof.services import Call
@@ -52,7 +52,7 @@ def post_forecast(body: Question) -> Forecast:
     try:
         return forecast(body)
     except InputError as error:
-        raise ApiError("VALIDATION", f"pairs: {error}", path=["pairs"]) from None
+        raise invalid_field("pairs", str(error)) from None
 
 
 @api.route("GET", "/ai/pilots/<pilot_id>", needs=Need.ADMIN)

@@ -58,3 +58,8 @@ class UnavailableError(ApiError):
 
     def __init__(self, message: str) -> None:
         super().__init__("UNAVAILABLE", message, retry_after=1)
+
+
+def invalid_field(path: str, problem: str) -> ApiError:
+    """A refusal of one field of a body. `path` has dots between its steps, as in `entries.0.verdict`."""
+    return ApiError("VALIDATION", f"{path}: {problem}", path=path.split("."))

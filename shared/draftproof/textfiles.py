@@ -5,7 +5,7 @@ import json
 import os
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
@@ -42,14 +42,6 @@ def read_lines(path: FilePath, *, limit: int = MAX_CHARACTERS) -> Iterator[str]:
             yield line
 
 
-def read_json(path: FilePath, *, limit: int = MAX_CHARACTERS) -> Any:
-    text = read_text(path, limit=limit)
-    try:
-        return parse_json(text)
-    except ValueError as error:
-        raise InputError(f"{path} is not valid JSON: {error if text.strip() else 'it is empty'}") from None
-
-
 def parse_json(text: str) -> Any:
     """Strict JSON, so no NaN or Infinity. Raises ValueError only."""
     try:
@@ -59,6 +51,16 @@ def parse_json(text: str) -> Any:
     except FloatingPointError as error:
         found = next(match for match in _STRING_OR_CONSTANT.finditer(text) if match[0][0] != '"')
         raise json.JSONDecodeError(f"{error} is not a JSON number", text, found.start()) from None
+
+
+def read_json(
+    path: FilePath, *, limit: int = MAX_CHARACTERS, parse: Callable[[str], Any] = parse_json
+) -> Any:
+    text = read_text(path, limit=limit)
+    try:
+        return parse(text)
+    except ValueError as error:
+        raise InputError(f"{path} is not valid JSON: {error if text.strip() else 'it is empty'}") from None
 
 
 def _check_containers(text: str, place: str) -> None:

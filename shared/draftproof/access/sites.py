@@ -9,7 +9,7 @@ from draftproof.clock import Timestamp, timestamp
 from draftproof.errors import ApiError, InputError
 from draftproof.storage.records import Address, Kind, Record, create, remove, replace
 from draftproof.storage.site_store import SiteStore, until_uncontested
-from draftproof.storage.table import Key, Put, Span, Table
+from draftproof.storage.table import Key, Put, Span, Table, pages
 
 # No site id holds "#", so this is no site's partition.
 _DIRECTORY = "#sites"
@@ -73,12 +73,7 @@ def get_site(store: SiteStore) -> Site:
 
 
 def site_ids(table: Table) -> Iterator[str]:
-    after = None
-    while True:
-        rows, after = table.range(_DIRECTORY, Span(), after=after)
-        yield from (site for site, _ in rows)
-        if after is None:
-            return
+    return (site for rows in pages(table, _DIRECTORY, Span()) for site, _ in rows)
 
 
 def forget_site(store: SiteStore) -> None:

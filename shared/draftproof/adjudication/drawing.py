@@ -35,7 +35,7 @@ from draftproof.adjudication.samples import (
 from draftproof.adjudication.status import NOTHING_TO_SHOW, view, why_no_draw
 from draftproof.adjudication.tally import concluded
 from draftproof.clock import Timestamp, id_time, timestamp
-from draftproof.errors import ApiError
+from draftproof.errors import invalid_field
 from draftproof.pilots.protocol import MINIMUMS
 from draftproof.pilots.window import LONGEST
 from draftproof.reviews.profiles import get_profile
@@ -62,14 +62,14 @@ class _Draw:
 def draw(call: Call, size: int | None = None) -> SampleView:
     """The open registered pilot's sample, or else the next of jev-pilot-v1, for which `size` may be given."""
     if size is not None and not MINIMUMS.adjudicated <= size <= LARGEST_V1_SAMPLE:
-        raise _bad_size(f"must be {MINIMUMS.adjudicated} to {LARGEST_V1_SAMPLE}")
+        raise invalid_field("size", f"must be {MINIMUMS.adjudicated} to {LARGEST_V1_SAMPLE}")
     store = call.store
 
     def attempt() -> Sample:
         stored, opened = store.load(KEEPING), store.get(OPEN_PILOT)
         keeping = stored.value if stored else Keeping()
         if opened and size is not None:
-            raise _bad_size("is fixed by the registered pilot's plan")
+            raise invalid_field("size", "is fixed by the registered pilot's plan")
         found = _of_pilot(call, opened, keeping) if opened else _of_v1(call, keeping, size)
         sample = _sample(call, found)
         expires = call.now() + timedelta(days=call.services.limits.retention_days)
@@ -185,7 +185,3 @@ def _editors_by_item(viewed: Sequence[Viewed]) -> defaultdict[tuple[str, str | N
         if each.session.item_id:
             editors[each.session.collection, each.session.item_id].add(each.session.principal_id)
     return editors
-
-
-def _bad_size(problem: str) -> ApiError:
-    return ApiError("VALIDATION", f"size: {problem}", path=["size"])

@@ -14,7 +14,7 @@ from draftproof.errors import UnavailableError
 from draftproof.services import Call
 from draftproof.storage.records import Address, Kind, Record, Write, remove, save, stored_fields
 from draftproof.storage.site_store import SiteStore, write_in_batches
-from draftproof.storage.table import BODY, Span
+from draftproof.storage.table import BODY, Span, pages_of_bodies
 
 _PART_BYTES = 270_000
 """360 KB in base64."""
@@ -77,12 +77,8 @@ def read_kept(call: Call, sample_id: str, run_id: str) -> dict[str, Any] | None:
 
 def kept_parts(store: SiteStore, prefix: str = "") -> Iterator[Part]:
     """Without their content, and with those that have expired but are still in the table."""
-    partition, after = store.partition(Kind.KEPT_DRAFT), None
-    while True:
-        bodies, after = store.table.bodies(partition, Span.prefix(prefix), after)
-        yield from (Part.model_validate(stored_fields({BODY: body})) for body in bodies)
-        if after is None:
-            return
+    for page in pages_of_bodies(store.table, store.partition(Kind.KEPT_DRAFT), Span.prefix(prefix)):
+        yield from (Part.model_validate(stored_fields({BODY: body})) for body in page.texts)
 
 
 def delete_kept(

@@ -8,7 +8,7 @@ from draftproof.access.sites import Site
 from draftproof.storage.bulk import months
 from draftproof.storage.records import MONTHLY, Kind
 from draftproof.storage.site_store import SiteStore
-from draftproof.storage.table import Item, Span
+from draftproof.storage.table import Item, Span, pages
 
 # Servers' clocks differ, so a record can seem to be from just outside the site's life.
 _CLOCK_MARGIN = timedelta(days=1)
@@ -35,8 +35,5 @@ def walk(
         if (kind, month) < after[:2]:
             continue
         cursor = after.sort if (kind, month) == after[:2] else None
-        while True:
-            rows, cursor = store.table.range(store.partition(kind, month), Span(), after=cursor or None)
+        for rows in pages(store.table, store.partition(kind, month), Span(), after=cursor or None):
             yield [(Place(kind, month, sort), item) for sort, item in rows]
-            if cursor is None:
-                break

@@ -6,7 +6,7 @@ from pydantic import ConfigDict, Field, model_validator
 
 from draftproof import jsontext
 from draftproof.clock import new_id, timestamp
-from draftproof.errors import ApiError, UnavailableError
+from draftproof.errors import ApiError, UnavailableError, invalid_field
 from draftproof.jobs.consent import require_opt_in
 from draftproof.jobs.records import (
     FAULT,
@@ -60,9 +60,9 @@ class EvaluationRequest(_Order):
     @model_validator(mode="after")
     def _one_source_of_questions(self) -> Self:
         if self.profile and self.questions is not None:
-            raise _invalid("questions", "give `profile` or `questions`, not both")
+            raise invalid_field("questions", "give `profile` or `questions`, not both")
         if self.profile_version and not self.profile:
-            raise _invalid("profile", "is required with profileVersion")
+            raise invalid_field("profile", "is required with profileVersion")
         return self
 
 
@@ -83,7 +83,7 @@ def start_evaluation(call: Call, request: EvaluationRequest) -> JobView:
     require_opt_in(read_ai_decisions(call.store))
     ceiling = call.services.limits.batch_max_cost_usd
     if (request.max_cost_usd or 0) > ceiling:
-        raise _invalid("maxCostUsd", f"can be at most {ceiling} on this service")
+        raise invalid_field("maxCostUsd", f"can be at most {ceiling} on this service")
     upload = finished_upload(call, request.upload)
     profile = get_profile(call.store, request.profile, request.profile_version) if request.profile else None
     order = EvaluationOrder(
@@ -106,7 +106,7 @@ def start_report(call: Call, request: ReportRequest) -> JobView:
     first = request.protocol == "v1" or request.start or request.end
     second = request.protocol == "v2" or request.pilot_id
     if first and second:
-        raise _invalid("protocol", "`from` and `to` are for v1, and `pilotId` is for v2")
+        raise invalid_field("protocol", "`from` and `to` are for v1, and `pilotId` is for v2")
     pilot_id = request.pilot_id or (None if first else _newest_pilot_id(call.store))
     if pilot_id or second:
         order = ReportOrder(pilot_id=get_pilot(call.store, pilot_id or "").id)
@@ -159,7 +159,3 @@ def _claim(store: SiteStore, job: Job) -> None:
             raise ApiError("JOB_ALREADY_RUNNING", message, status=409)
         writes.append(replace(earlier, lapsed))
     store.write(*writes)
-
-
-def _invalid(field: str, problem: str) -> ApiError:
-    return ApiError("VALIDATION", f"{field}: {problem}", path=[field])

@@ -6,7 +6,7 @@ from typing import Annotated
 from pydantic import Field
 
 from draftproof.clock import Timestamp, new_id, timestamp
-from draftproof.errors import ApiError
+from draftproof.errors import invalid_field
 from draftproof.jobs.records import UPLOADS
 from draftproof.limits import Limits
 from draftproof.models import Model, Request
@@ -56,7 +56,7 @@ def finished_upload(call: Call, upload_id: str) -> Upload:
         problem = "has no file yet. PUT the file to the upload's url first."
     else:
         return upload
-    raise ApiError("VALIDATION", f"upload: {problem}", path=["upload"])
+    raise invalid_field("upload", problem)
 
 
 def _last_use(made: datetime, limits: Limits) -> datetime:

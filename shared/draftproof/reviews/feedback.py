@@ -7,7 +7,7 @@ from pydantic import Field, field_validator
 from draftproof.access.callers import PrincipalType
 from draftproof.clock import Timestamp, new_id, timestamp
 from draftproof.decisions.questions import MAX_QUESTIONS, QuestionKey
-from draftproof.errors import ApiError
+from draftproof.errors import ApiError, invalid_field
 from draftproof.models import Model, Omittable, Request, at_most_bytes, distinct
 from draftproof.pilots.rollout import not_assisted, takes_verdicts
 from draftproof.reviews.runs import COMPLETED, RunView, find_run
@@ -37,7 +37,7 @@ class FeedbackRequest(Request):
         for index, entry in enumerate(entries):
             # Null is a value an editor can give, so only a missing key is wrong.
             if entry.verdict == "edit" and "edited_value" not in entry.model_fields_set:
-                raise _invalid(index, "editedValue", "is required for an edit")
+                raise invalid_field(f"entries.{index}.editedValue", "is required for an edit")
         return entries
 
 
@@ -95,7 +95,7 @@ def _check(run: RunView, request: FeedbackRequest) -> None:
         raise ApiError("REVIEW_NOT_COMPLETE", f"The run has no suggestions: its status is {run.status}.")
     for index, entry in enumerate(request.entries):
         if entry.question_key not in (run.answers or {}):
-            raise _invalid(index, "questionKey", "is not among the run's answers")
+            raise invalid_field(f"entries.{index}.questionKey", "is not among the run's answers")
     changed = run.stale or (run.source == "snapshot" and request.content_hash not in (None, run.content_hash))
     if (
         changed
@@ -127,7 +127,3 @@ def _add_verdicts(call: Call, run_id: str, entries: list[Entry]) -> RunFeedback:
     if not stored or held != stored.value:
         call.store.write(replace(stored, held) if stored else create(address, held))
     return held
-
-
-def _invalid(index: int, field: str, problem: str) -> ApiError:
-    return ApiError("VALIDATION", f"entries.{index}.{field}: {problem}", path=["entries", str(index), field])

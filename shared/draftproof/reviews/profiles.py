@@ -8,7 +8,7 @@ from pydantic import AfterValidator, Field
 from draftproof import jsontext
 from draftproof.clock import Timestamp, new_id, timestamp
 from draftproof.decisions.questions import MAX_QUESTIONS, QuestionMap, on_the_wire
-from draftproof.errors import ApiError
+from draftproof.errors import ApiError, invalid_field
 from draftproof.models import Name, Omittable, Request, distinct, length
 from draftproof.reviews import presets
 from draftproof.reviews.presets import Preset, QuestionSet
@@ -114,16 +114,18 @@ def versions(store: SiteStore, key: str) -> Iterator[Profile]:
 
 def _profile(call: Call, key: str, version: int, request: VersionRequest) -> Profile:
     if request.source_field is not None and request.source_field not in request.fields:
-        raise _invalid("must be one of `fields`", "sourceField")
+        raise invalid_field("sourceField", "must be one of `fields`")
     questions = _preset_questions(request) | on_the_wire(request.questions or {})
     if not questions:
-        raise _invalid("give a `preset`, `questions`, or both", "questions")
+        raise invalid_field("questions", "give a `preset`, `questions`, or both")
     if len(questions) > MAX_QUESTIONS:
-        raise _invalid(
-            f"with the preset's there are {len(questions)}, and the limit is {MAX_QUESTIONS}", "questions"
+        raise invalid_field(
+            "questions", f"with the preset's there are {len(questions)}, and the limit is {MAX_QUESTIONS}"
         )
     if jsontext.size([request.fields, questions]) > MAX_PROFILE_BYTES:
-        raise _invalid(f"a profile can hold at most {MAX_PROFILE_BYTES // 1024} KiB of JSON", "questions")
+        raise invalid_field(
+            "questions", f"a profile can hold at most {MAX_PROFILE_BYTES // 1024} KiB of JSON"
+        )
     now = call.now()
     return Profile(
         id=new_id(now),
@@ -148,7 +150,7 @@ def _preset_questions(request: VersionRequest) -> QuestionSet:
     match request.preset:
         case "taxonomy":
             if not request.preset_options.categories:
-                raise _invalid("the taxonomy preset needs its categories", "presetOptions", "categories")
+                raise invalid_field("presetOptions.categories", "the taxonomy preset needs its categories")
             return presets.taxonomy(request.preset_options.categories)
         case "brand-voice":
             return presets.brand_voice(request.preset_options.voice)
@@ -179,10 +181,6 @@ def _write_or(store: SiteStore, refusal: ApiError, *writes: Write) -> None:
         store.write(*writes)
     except ConditionFailedError:
         raise refusal from None
-
-
-def _invalid(problem: str, *path: str) -> ApiError:
-    return ApiError("VALIDATION", f"{'.'.join(path)}: {problem}", path=path)
 
 
 def _not_found() -> ApiError:

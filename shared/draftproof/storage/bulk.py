@@ -12,7 +12,7 @@ import msgspec
 from draftproof.clock import id_floor, id_time
 from draftproof.storage.records import Address, Kind, Record, check_format
 from draftproof.storage.site_store import SiteStore
-from draftproof.storage.table import BODY, Bodies, Span, Table
+from draftproof.storage.table import BODY, Bodies, Span, Table, pages_of_bodies
 
 
 class Facts(msgspec.Struct, rename="camel", gc=False):
@@ -45,17 +45,9 @@ def facts_at(store: SiteStore, addresses: Iterable[Address[Record]], shape: type
     return _decode(shape, [str(item[BODY]) for item in found.values()])
 
 
-def _pages(table: Table, partition: str, span: Span, after: str | None) -> Iterator[Bodies]:
-    while True:
-        page = table.bodies(partition, span, after)
-        yield page
-        if (after := page.cursor) is None:
-            return
-
-
 def _pages_side_by_side(table: Table, partition: str, span: Span, end: datetime) -> Iterator[Bodies]:
     """A quiet month takes one request. The rest of a busy one is read a day to a thread."""
-    pages = _pages(table, partition, span, None)
+    pages = pages_of_bodies(table, partition, span)
     first = next(pages)
     yield first
     reached = id_time(first.cursor[:36]) if first.cursor else None
@@ -73,7 +65,7 @@ def _pages_side_by_side(table: Table, partition: str, span: Span, end: datetime)
         # Only a few days are held at once, so memory does not grow with the window.
         ahead: deque[Future[list[Bodies]]] = deque()
         for low, high in pairwise(edges):
-            ahead.append(pool.submit(list, _pages(table, partition, Span(low, high), first.cursor)))
+            ahead.append(pool.submit(list, pages_of_bodies(table, partition, Span(low, high), first.cursor)))
             if len(ahead) >= table.readers:
                 yield from ahead.popleft().result()
         for day in ahead:

@@ -22,6 +22,7 @@ from draftproof.storage.table import (
     Span,
     Table,
     Update,
+    pages,
 )
 
 T = TypeVar("T")
@@ -115,15 +116,10 @@ class SiteStore:
     ) -> Iterator[Stored[R]]:
         """One partition's records in key order, read a page at a time as they are consumed."""
         partition = self.partition(kind, month)
-        while True:
-            rows, after = self.table.range(
-                partition, span, after=after, limit=page_size, descending=descending
-            )
+        for rows in pages(self.table, partition, span, after=after, limit=page_size, descending=descending):
             for sort, item in rows:
                 if stored := self._stored(Address(kind, sort, model), item):
                     yield stored
-            if after is None:
-                return
 
     def partition(self, kind: Kind, month: str = "") -> str:
         return f"{self.site}#{kind}#{month}"

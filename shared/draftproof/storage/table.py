@@ -1,6 +1,6 @@
 """The storage port, shaped like DynamoDB. Every read is strongly consistent."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, Protocol
 
@@ -114,3 +114,28 @@ class Table(Protocol):
 
     def bodies(self, partition: str, span: Span, after: str | None) -> Bodies:
         """A range of the BODY field alone, for reading very many items."""
+
+
+def pages(
+    table: Table,
+    partition: str,
+    span: Span,
+    *,
+    after: str | None = None,
+    limit: int | None = None,
+    descending: bool = False,
+) -> Iterator[list[tuple[str, Item]]]:
+    """Each page's rows to the end of the span. A page is read only when it is asked for."""
+    while True:
+        rows, after = table.range(partition, span, after=after, limit=limit, descending=descending)
+        yield rows
+        if after is None:
+            return
+
+
+def pages_of_bodies(table: Table, partition: str, span: Span, after: str | None = None) -> Iterator[Bodies]:
+    while True:
+        page = table.bodies(partition, span, after)
+        yield page
+        if (after := page.cursor) is None:
+            return

@@ -4,9 +4,8 @@ from collections.abc import Iterator
 from typing import Literal
 
 from draftproof.adjudication.keeping import discard_kept_drafts
-from draftproof.clock import Timestamp, timestamp
+from draftproof.clock import timestamp
 from draftproof.errors import ApiError
-from draftproof.models import Model
 from draftproof.services import Call
 from draftproof.settings.rows import read_ai_decisions
 from draftproof.storage.paging import Listing, PageQuery, take_page
@@ -23,19 +22,11 @@ from draftproof.trials.findings import (
     current_findings,
     findings_address,
 )
-from draftproof.trials.plan import Day, Plan
-from draftproof.trials.registration import PILOT_PREFIX, Pilot, get_pilot, pilot_address
+from draftproof.trials.registration import PILOT_PREFIX, Pilot, PilotFields, get_pilot, pilot_address
 from draftproof.trials.verdict import Decision
 
 
-class PilotView(Model):
-    id: str
-    fingerprint: str
-    plan: Plan
-    starts_on: Day
-    registered_at: Timestamp
-    registered_by: str
-    cautions: tuple[str, ...]
+class PilotView(PilotFields):
     stage: Stage
     """`running` while looks remain, `adjudicating` after them, and `concluded` once the verdict is final."""
     paused: bool

@@ -6,7 +6,8 @@ from zoneinfo import ZoneInfo
 from draftproof.adjudication.cms import has_cms
 from draftproof.clock import Timestamp, new_id, timestamp
 from draftproof.decisions.provider import EMBEDDED
-from draftproof.errors import ApiError
+from draftproof.errors import ApiError, invalid_field
+from draftproof.models import Model
 from draftproof.reviews.profiles import Profile, get_profile, list_profiles
 from draftproof.services import Call
 from draftproof.storage.paging import Listing, PageQuery
@@ -24,7 +25,7 @@ _NO_DRAFTS = (
 )
 
 
-class Pilot(Record):
+class PilotFields(Model):
     id: str
     fingerprint: str
     plan: Plan
@@ -35,6 +36,8 @@ class Pilot(Record):
     cautions: tuple[str, ...]
     """What stood in the way of `go` at registration."""
 
+
+class Pilot(PilotFields, Record):
     @property
     def calendar(self) -> Calendar:
         return Calendar(self.starts_on, self.plan.ends_on, self.plan.time_zone, self.plan.period_hours)
@@ -95,21 +98,19 @@ def _check_end(pilot: Pilot, now: datetime, retention_days: int) -> None:
     latest = pilot.starts_on + timedelta(days=longest_days(retention_days))
     if pilot.plan.ends_on > latest:
         why = f"runs are kept for {retention_days} days, and no pilot lasts over {MAX_DAYS}"
-        raise _invalid("endsOn", f"must be {latest} at the latest: {why}")
+        raise invalid_field("endsOn", f"must be {latest} at the latest: {why}")
     if pilot.plan.ends_on < pilot.starts_on or pilot.calendar.last_period <= pilot.calendar.period_at(now):
-        raise _invalid("endsOn", f"must leave time for a pair of periods, and today is {pilot.starts_on}")
+        raise invalid_field(
+            "endsOn", f"must leave time for a pair of periods, and today is {pilot.starts_on}"
+        )
 
 
 def _check_reviewer(call: Call, plan: Plan) -> None:
     profile = get_profile(call.store, plan.profile, plan.profile_version)
     if profile.status != "active":
-        raise _invalid("profileVersion", "is archived, so a review that names no version would deviate")
+        raise invalid_field("profileVersion", "is archived, so a review that names no version would deviate")
     if profile.collection is not None and set(plan.collections) != {profile.collection}:
-        raise _invalid("collections", f"the profile is only for the collection {profile.collection!r}")
+        raise invalid_field("collections", f"the profile is only for the collection {profile.collection!r}")
     provider = call.services.provider
     if provider and provider.name == EMBEDDED and plan.model != provider.model:
-        raise _invalid("model", f"this service answers with the embedded model, {provider.model}")
-
-
-def _invalid(field: str, problem: str) -> ApiError:
-    return ApiError("VALIDATION", f"{field}: {problem}", path=[field])
+        raise invalid_field("model", f"this service answers with the embedded model, {provider.model}")
